@@ -1,0 +1,33 @@
+_target_: mbrl.agents.lompo.LOMPO
+width: 256
+actor_layers: 4
+critic_layers: 3
+activation: elu
+layer_norm: false
+discount: 0.99
+target_rate: 0.005
+penalty: log_prob # log_prob, max_var, mean or none
+penalty_weight: 5.0
+horizon: 5
+cql_weight: 0.0
+cql_samples: 16
+noise: 0.2 # standard deviation of the noise on imagined actions
+noise_half_life: null # in agent updates
+noise_floor: 0.0
+uniform_rollouts: false # imagine uniform actions, not the actor's
+actor_learning_rate: 3.0e-4
+critic_learning_rate: 3.0e-4
+adam_epsilon: 1.0e-7
+clip_norm: 100.0
+
+presets:
+  compact:
+    actor_layers: 2
+    critic_layers: 2
+    activation: relu
+    layer_norm: true
+    discount: 0.98
+    target_rate: 0.01
+    penalty_weight: 1.0
+  smoke:
+    width: 32

@@ -1,0 +1,44 @@
+# Precedence, lowest first: these defaults, the experiment, the preset, the command line.
+# Any file may hold `presets: {NAME: ...}`: values that apply, relative to where it stands,
+# under that preset.
+defaults:
+  - _self_
+  - method: null
+  - world_model: null
+  - agent: null
+  - env: null
+  - data: null
+  - preset: auto
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+experiment: null
+seed: 0
+device: auto # auto, cpu, cuda or cuda:N
+precision: auto # bfloat16 where the device has it natively, else float32
+run_dir: null # runs/<experiment>/<hash of this config>
+init_from: null # a run whose world model is reused
+
+schedule:
+  checkpoint_every: 5000
+
+evaluation:
+  episodes: 10 # for the final score
+  every: 5000
+  periodic_episodes: 2
+
+logging:
+  every: 1000
+  video_every: 5000 # 0 turns videos off
+  keep_checkpoints: 2
+
+# A run writes only into run_dir.
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: runs/.sweeps
+    subdir: .
+  job:
+    chdir: false

@@ -1,0 +1,6 @@
+_target_: mbrl.envs.dmc.DMControl
+domain: walker
+task: walk
+action_repeat: 2
+camera: 0
+image_size: null # the dataset's; with no dataset, nothing is rendered

@@ -1,0 +1,8 @@
+# @package _global_
+# Online, from state. Its recording.npz is the bundled walker_medium_replay.
+defaults:
+  - override /method: sac
+  - override /agent: sac
+  - override /env: walker_walk
+
+experiment: sac_walker

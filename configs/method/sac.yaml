@@ -1,0 +1,16 @@
+# @package _global_
+method:
+  _target_: mbrl.methods.sac.sac
+  random_steps: 2500 # of uniform actions, before the first update
+  capacity: 1000000
+
+schedule:
+  agent_updates: 47500 # each follows one environment step
+  batch_size: 256
+
+presets:
+  smoke:
+    method:
+      random_steps: 490
+    schedule:
+      agent_updates: 20

@@ -1,0 +1,3 @@
+# @package _global_
+# The published settings, which are each file's own values.
+preset: paper

@@ -1,0 +1,61 @@
+"""Twin action-value critics and their slow copies."""
+
+from copy import deepcopy
+
+import torch
+from torch import Tensor, nn
+
+from mbrl.nn.layers import MLP, Activation
+from mbrl.types import Transitions
+
+
+class TwinCritics(nn.Module):
+    """Two Q-functions as one batched product. Each target starts as a copy of its own critic."""
+
+    def __init__(
+        self,
+        state_size: int,
+        action_size: int,
+        *,
+        width: int,
+        layers: int,
+        activation: Activation,
+        layer_norm: bool,
+        discount: float,
+        target_rate: float,
+    ) -> None:
+        super().__init__()
+        self.discount = discount
+        self.target_rate = target_rate
+        self.online = MLP(
+            state_size + action_size,
+            1,
+            width=width,
+            layers=layers,
+            activation=activation,
+            layer_norm=layer_norm,
+            members=2,
+        )
+        self.target = deepcopy(self.online).requires_grad_(False)
+
+    def forward(self, state: Tensor, action: Tensor) -> Tensor:
+        """[B, S], [B, A] -> [2, B]"""
+        return self.online(torch.cat([state, action], -1)).squeeze(-1)
+
+    @torch.no_grad()
+    def backup(
+        self, batch: Transitions, next_action: Tensor, bonus: Tensor | float = 0.0
+    ) -> Tensor:
+        """The reward, plus the discounted smaller target value and `bonus` unless terminal. [B]"""
+        value = self.target(torch.cat([batch.next_state, next_action], -1)).squeeze(-1).amin(0)
+        return batch.reward + self.discount * (1 - batch.terminal) * (value + bonus)
+
+    @torch.no_grad()
+    def update_targets(self) -> None:
+        targets: list[Tensor] = list(self.target.parameters())
+        torch._foreach_lerp_(targets, list(self.online.parameters()), self.target_rate)
+
+
+def bellman_error(values: Tensor, backup: Tensor) -> Tensor:
+    """Each critic's mean squared error, summed. [2, B], [B] -> []"""
+    return (values - backup).square().mean(1).sum()

@@ -1,0 +1,150 @@
+"""LOMPO's agent (Rafailov et al., 2021): off-policy learning on real and penalised model steps."""
+
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from mbrl.agents.critics import TwinCritics, bellman_error
+from mbrl.errors import choose
+from mbrl.nn.layers import MLP, Activation
+from mbrl.nn.precision import autocast
+from mbrl.runtime.optimizer import Optimizer
+from mbrl.types import Count, Fraction, Metrics, NonNegative, Positive, Transitions
+from mbrl.world_models.base import WorldModel
+from mbrl.world_models.penalties import PENALTIES, PenaltyName
+
+
+class LOMPO(nn.Module):
+    """The defaults are the published settings. configs/agent explains each one."""
+
+    def __init__(
+        self,
+        state_size: int,
+        action_size: int,
+        *,
+        width: Count = 256,
+        actor_layers: Count = 4,
+        critic_layers: Count = 3,
+        activation: Activation = "elu",
+        layer_norm: bool = False,
+        discount: Fraction = 0.99,
+        target_rate: Fraction = 0.005,
+        penalty: PenaltyName = "log_prob",
+        penalty_weight: NonNegative = 5.0,
+        horizon: Count = 5,
+        cql_weight: NonNegative = 0.0,
+        cql_samples: Count = 16,
+        noise: NonNegative = 0.2,
+        noise_half_life: Positive | None = None,
+        noise_floor: NonNegative = 0.0,
+        uniform_rollouts: bool = False,
+        actor_learning_rate: Positive = 3e-4,
+        critic_learning_rate: Positive = 3e-4,
+        adam_epsilon: Positive = 1e-7,
+        clip_norm: Positive | None = 100.0,
+        precision: torch.dtype = torch.float32,
+    ) -> None:
+        super().__init__()
+        self.penalty = choose("penalty", penalty, PENALTIES)
+        self.penalty_weight = penalty_weight
+        self.horizon = horizon
+        self.cql_weight = cql_weight
+        self.cql_samples = cql_samples
+        self.noise = noise
+        self.noise_half_life = noise_half_life
+        self.noise_floor = noise_floor
+        self.uniform_rollouts = uniform_rollouts
+        self.precision = precision
+        self.actor = MLP(
+            state_size,
+            action_size,
+            width=width,
+            layers=actor_layers,
+            activation=activation,
+            layer_norm=layer_norm,
+        )
+        self.critics = TwinCritics(
+            state_size,
+            action_size,
+            width=width,
+            layers=critic_layers,
+            activation=activation,
+            layer_norm=layer_norm,
+            discount=discount,
+            target_rate=target_rate,
+        )
+        optimizer = partial(Optimizer, epsilon=adam_epsilon, clip_norm=clip_norm)
+        self.actor_optimizer = optimizer("actor", self.actor.parameters(), actor_learning_rate)
+        self.critic_optimizer = optimizer(
+            "critic", self.critics.online.parameters(), critic_learning_rate
+        )
+
+    def act(self, state: Tensor) -> Tensor:
+        return self.actor(state).tanh()
+
+    def update(self, batch: Transitions, real_rows: int) -> Metrics:
+        """One step on a batch whose first `real_rows` come from the dataset."""
+        critic_loss, actor_loss, metrics = self.losses(batch, real_rows)
+        # The actor goes first, because its gradient needs the critics' weights as they were.
+        actor_metrics = self.actor_optimizer.minimize(actor_loss)
+        metrics = self.critic_optimizer.minimize(critic_loss) | actor_metrics | metrics
+        self.critics.update_targets()
+        return metrics
+
+    def losses(self, batch: Transitions, real_rows: int) -> tuple[Tensor, Tensor, Metrics]:
+        """The critics' loss and the actor's."""
+        with autocast(batch.state.device, self.precision):
+            action = self.act(batch.state)
+            actor_loss = -self.critics(batch.state, action).amin(0).mean()
+            with torch.no_grad():
+                backup = self.critics.backup(batch, self.act(batch.next_state))
+            values = self.critics(batch.state, batch.action)
+            critic_loss = bellman_error(values, backup)
+            metrics = {"value": values.detach().mean(), "backup": backup.mean()}
+            if self.cql_weight:
+                gap = self._soft_maximum(batch.state, action.detach()) - values[:, :real_rows].mean(
+                    1
+                )
+                critic_loss = critic_loss + self.cql_weight * gap.sum()
+                metrics["cql_gap"] = gap.detach().mean()
+        return critic_loss, actor_loss, metrics
+
+    @torch.no_grad()
+    def rollout(self, model: WorldModel, state: Tensor, update: int) -> tuple[Transitions, Metrics]:
+        """Imagine `horizon` steps from each state, leaving out those that follow a terminal."""
+        noise = self.noise_at(update)
+        running = torch.ones_like(state[:, 0], dtype=torch.bool)
+        steps = []
+        for _ in range(self.horizon):
+            action = self._explore(state, noise)
+            step = model.imagine(state, action)
+            penalty = self.penalty(step.priors, step.latent)
+            reward = step.reward - self.penalty_weight * penalty
+            steps.append((running, penalty, state, action, reward, step.state, step.terminal))
+            state, running = step.state, running & (step.terminal == 0)
+        kept, *columns = map(torch.cat, zip(*steps, strict=True))
+        penalty, *columns = (column[kept] for column in columns)
+        transitions = Transitions(*columns)
+        return transitions, {
+            "penalty": penalty.mean(),
+            "penalised_reward": transitions.reward.mean(),
+            "rollout_noise": penalty.new_full((), noise),
+        }
+
+    def noise_at(self, update: int) -> float:
+        decay = 0.5 ** (update / self.noise_half_life) if self.noise_half_life else 1.0
+        return max(self.noise * decay, self.noise_floor)
+
+    def _explore(self, state: Tensor, noise: float) -> Tensor:
+        action = self.act(state)
+        if self.uniform_rollouts:
+            return action.uniform_(-1, 1)
+        return (action + noise * torch.randn_like(action)).clamp(-1, 1)
+
+    def _soft_maximum(self, state: Tensor, action: Tensor) -> Tensor:
+        """Each critic's mean log-sum-exp, over uniform actions and the actor's own. -> [2]"""
+        uniform = torch.rand(self.cql_samples, *action.shape, device=action.device) * 2 - 1
+        actions = torch.cat([uniform, action[None]])
+        values = self.critics(state.repeat(len(actions), 1), actions.flatten(0, 1))
+        return values.unflatten(1, actions.shape[:2]).logsumexp(1).mean(1)

@@ -1,0 +1,78 @@
+"""A policy is a filter and an actor, whatever method trained them."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from mbrl.errors import MbrlError
+from mbrl.types import IMAGE, Filter, Row, Shapes
+
+
+class Policy:
+    """Acts on one episode through `reset` and `act`, or on a batch through `step`."""
+
+    def __init__(
+        self,
+        filter: Filter,
+        actor: Callable[[Tensor], Tensor],
+        shapes: Shapes,
+        device: torch.device,
+    ) -> None:
+        self.filter = filter
+        self.actor = actor
+        self.shapes = shapes
+        self.device = device
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the last episode."""
+        self._state = self.filter.initial(1)
+        self._action = torch.zeros(1, self.shapes.action_size, device=self.device)
+        self._is_first = True
+
+    def act(self, observation: Mapping[str, ArrayLike], reward: float = 0.0) -> np.ndarray:
+        """The next action, given the newest observation and the reward that came with it."""
+        row = Row(
+            {key: self._as_batch(key, observation[key]) for key in self.shapes.observation},
+            self._action,
+            torch.tensor([reward], dtype=torch.float32, device=self.device),
+            torch.tensor([self._is_first], device=self.device),
+        )
+        self._action, self._state = self.step(self._state, row)
+        self._is_first = False
+        return self._action[0].cpu().numpy().copy()
+
+    @torch.no_grad()
+    def step(self, state: Tensor, row: Row) -> tuple[Tensor, Tensor]:
+        """The actions [B, A] and the filter's next state. The policy itself does not change."""
+        state = self.filter.step(state, row)
+        return self.actor(self.filter.features(state)), state
+
+    def _as_batch(self, key: str, value: ArrayLike) -> Tensor:
+        array, shape = np.atleast_1d(value), self.shapes.observation[key]
+        dtype = np.dtype(np.uint8 if key == IMAGE else np.float32)
+        if array.shape != shape or not np.can_cast(array.dtype, dtype, "same_kind"):
+            raise MbrlError(
+                f"The policy needs {key!r} as {dtype} {shape}, not {array.dtype} {array.shape}."
+            )
+        return torch.from_numpy(array.astype(dtype, order="C"))[None].to(self.device)
+
+
+class VectorFilter:
+    """No memory: the features are the observation's vectors, side by side."""
+
+    def __init__(self, shapes: Shapes, device: torch.device) -> None:
+        self.shapes = shapes
+        self.device = device
+
+    def initial(self, batch_size: int) -> Tensor:
+        return torch.zeros(batch_size, self.shapes.vector_size, device=self.device)
+
+    def step(self, state: Tensor, row: Row) -> Tensor:
+        return torch.cat([row.observation[key] for key in self.shapes.vector_keys], -1)
+
+    def features(self, state: Tensor) -> Tensor:
+        return state

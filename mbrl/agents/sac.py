@@ -1,0 +1,84 @@
+"""Soft actor-critic on feature vectors (Haarnoja et al., 2018), with a learned temperature."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from mbrl.agents.critics import TwinCritics, bellman_error
+from mbrl.nn.distributions import Gaussian, sample_squashed
+from mbrl.nn.layers import MLP
+from mbrl.runtime.optimizer import Optimizer
+from mbrl.types import Count, Fraction, Metrics, Positive, Transitions
+
+LOG_STD_MIN, LOG_STD_MAX = -10.0, 2.0
+
+
+class SAC(nn.Module):
+    def __init__(
+        self,
+        state_size: int,
+        action_size: int,
+        *,
+        width: Count = 128,
+        layers: Count = 2,
+        critic_layer_norm: bool = True,
+        learning_rate: Positive = 5e-4,
+        discount: Fraction = 0.98,
+        target_rate: Fraction = 0.005,
+        initial_temperature: Positive = 0.1,
+    ) -> None:
+        super().__init__()
+        self.target_entropy = -float(action_size)
+        self.actor = MLP(state_size, 2 * action_size, width=width, layers=layers, activation="relu")
+        self.critics = TwinCritics(
+            state_size,
+            action_size,
+            width=width,
+            layers=layers,
+            activation="relu",
+            layer_norm=critic_layer_norm,
+            discount=discount,
+            target_rate=target_rate,
+        )
+        self.log_temperature = nn.Parameter(torch.tensor(math.log(initial_temperature)))
+        self.critic_optimizer = Optimizer("critic", self.critics.online.parameters(), learning_rate)
+        self.actor_optimizer = Optimizer(
+            "actor", [*self.actor.parameters(), self.log_temperature], learning_rate
+        )
+
+    def act(self, state: Tensor) -> Tensor:
+        return self.distribution(state).mean.tanh()
+
+    def explore(self, state: Tensor) -> Tensor:
+        return self.distribution(state).sample().tanh()
+
+    def distribution(self, state: Tensor) -> Gaussian:
+        """Over actions before the tanh."""
+        mean, raw = self.actor(state).chunk(2, -1)
+        log_std = LOG_STD_MIN + (LOG_STD_MAX - LOG_STD_MIN) * (raw.tanh() + 1) / 2
+        return Gaussian(mean, log_std.exp())
+
+    def critic_loss(self, batch: Transitions) -> tuple[Tensor, Metrics]:
+        with torch.no_grad():
+            action, log_prob = sample_squashed(self.distribution(batch.next_state))
+            backup = self.critics.backup(batch, action, -self.log_temperature.exp() * log_prob)
+        values = self.critics(batch.state, batch.action)
+        return bellman_error(values, backup), {"value": values.detach().mean()}
+
+    def actor_loss(self, state: Tensor) -> tuple[Tensor, Metrics]:
+        """The actor's and the temperature's losses, added: they share no weights."""
+        action, log_prob = sample_squashed(self.distribution(state))
+        temperature = self.log_temperature.exp()
+        entropy = -log_prob.detach().mean()
+        loss = (temperature.detach() * log_prob - self.critics(state, action).amin(0)).mean()
+        loss = loss + temperature * (entropy - self.target_entropy)
+        return loss, {"entropy": entropy, "temperature": temperature.detach()}
+
+    def update(self, batch: Transitions) -> Metrics:
+        loss, metrics = self.critic_loss(batch)
+        metrics |= self.critic_optimizer.minimize(loss)
+        loss, actor_metrics = self.actor_loss(batch.state)
+        metrics |= actor_metrics | self.actor_optimizer.minimize(loss)
+        self.critics.update_targets()
+        return metrics

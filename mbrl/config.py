@@ -1,0 +1,138 @@
+"""From Hydra's composition to one plain, checked config."""
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from hydra import compose, initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from mbrl.errors import MbrlError
+from mbrl.resources import CONFIGS
+from mbrl.runtime.device import resolve_device
+from mbrl.runtime.run_folder import flatten
+
+Config = dict[str, Any]
+PATH_KEYS = ("init_from", "data.path", "method.latent_buffer")
+
+
+class TopLevel(BaseModel):
+    """Each section's own keys are checked against the constructor that reads them."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    experiment: str
+    preset: str
+    seed: int
+    device: str
+    precision: Literal["auto", "float32", "bfloat16"]
+    run_dir: str | None
+    init_from: str | None
+    method: Config
+    schedule: Config
+    data: Config | None = None
+    world_model: Config | None = None
+    agent: Config
+    env: Config | None = None
+    evaluation: Config
+    logging: Config
+
+
+def compose_experiment(
+    experiment: str, overrides: Mapping[str, Any]
+) -> tuple[DictConfig, list[str]]:
+    """The composition, and the command line that would have given it."""
+    line = [f"+experiment={experiment}"]
+    line += [f"{key}={_as_override(value)}" for key, value in flatten(overrides).items()]
+    # Inside another Hydra program, that program's state is put back afterwards.
+    outer, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
+    try:
+        with initialize_config_dir(str(CONFIGS), version_base="1.3"):
+            return compose("config", line), line
+    except HydraException as error:
+        raise MbrlError(str(error).split("\n\nConfig search path")[0]) from None
+    finally:
+        GlobalHydra.instance().hydra = outer
+
+
+def resolve(composed: DictConfig, command_line: Sequence[str]) -> Config:
+    """Choose the device and preset, and apply the preset wherever the command line is silent."""
+    if composed.experiment is None:
+        names = ", ".join(sorted(path.stem for path in (CONFIGS / "experiment").glob("*.yaml")))
+        raise MbrlError(f"Name an experiment with +experiment=NAME. Choose from: {names}.")
+    try:
+        device = resolve_device(str(composed.device))
+        tree = _plain(composed)
+        tree["device"] = str(device)
+        if tree["preset"] == "auto":
+            tree["preset"] = "paper" if device.type == "cuda" else "compact"
+        values = _take_presets(tree, tree["preset"])
+        config, given = OmegaConf.create(tree), given_keys(command_line)
+        for key, value in values.items():
+            if key not in given:
+                OmegaConf.update(config, key, value)
+        _make_paths_absolute(config)
+        return TopLevel(**_plain(config, resolve=True)).model_dump()
+    except OmegaConfBaseException as error:
+        raise MbrlError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
+    except ValidationError as error:
+        raise MbrlError(explain(error)) from None
+
+
+def given_keys(command_line: Sequence[str]) -> Collection[str]:
+    overrides = OverridesParser.create().parse_overrides(list(command_line))
+    return flatten({override.key_or_group: override.value() for override in overrides}).keys()
+
+
+def explain(error: ValidationError, key: str | None = None) -> str:
+    first = error.errors()[0]
+    key = key or str(first["loc"][0])
+    if first["type"] == "extra_forbidden":
+        return f"Unknown key {key}."
+    if first["type"] == "missing":
+        return f"{key} is not set."
+    wanted = dict.fromkeys(each["msg"].removeprefix("Input ") for each in error.errors())
+    return f"{key}={first['input']} is not valid: it {', or '.join(wanted)}."
+
+
+def _take_presets(tree: Config, preset: str, prefix: str = "") -> Config:
+    """Remove each `presets` block, and return this preset's values by full key. Outer ones win."""
+    own = flatten(tree.pop("presets", {}).get(preset, {}), prefix)
+    values: Config = {}
+    for key, branch in tree.items():
+        if isinstance(branch, dict):
+            values |= _take_presets(branch, preset, f"{prefix}{key}.")
+    return values | own
+
+
+def _make_paths_absolute(config: DictConfig) -> None:
+    """So that a run is the same run from any working folder."""
+
+    def absolute(path: object) -> str:
+        return str(Path(str(path)).expanduser().resolve()).replace("${", r"\${")
+
+    for key in (*PATH_KEYS, "run_dir"):
+        value = OmegaConf.select(config, key)
+        if value == "":
+            raise MbrlError(f"{key} is empty.")
+        if value is not None:
+            paths = list(map(absolute, value)) if OmegaConf.is_list(value) else absolute(value)
+            OmegaConf.update(config, key, paths)
+
+
+def _plain(config: DictConfig, resolve: bool = False) -> Config:
+    return dict(OmegaConf.to_container(config, resolve=resolve))  # type: ignore[arg-type]
+
+
+def _as_override(value: object) -> str:
+    if isinstance(value, str | Path):
+        return QuotedString(str(value), Quote.single).with_quotes()
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(_as_override, value))}]"
+    return "null" if value is None else str(value)

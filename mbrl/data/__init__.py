@@ -1,0 +1,1 @@
+"""Episodes in memory, and the files that hold them."""

@@ -1,0 +1,44 @@
+"""Episodes kept as physics states: small to store, and renderable at any size."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from mbrl.errors import MbrlError
+from mbrl.files import atomic_path
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Episodes end to end, in the row convention of `Episodes`."""
+
+    physics: np.ndarray
+    action: np.ndarray
+    reward: np.ndarray
+    is_first: np.ndarray
+    is_terminal: np.ndarray
+
+    @classmethod
+    def join(cls, episodes: Sequence[Mapping[str, np.ndarray]]) -> Self:
+        return cls(*(np.concatenate([e[field.name] for e in episodes]) for field in fields(cls)))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as file:
+            if file["format_version"] > FORMAT_VERSION:
+                raise MbrlError(f"{path} is in a newer format than this version of mbrl reads.")
+            return cls(*(file[field.name] for field in fields(cls)))
+
+    def save(self, path: Path) -> None:
+        with atomic_path(path) as partial:
+            np.savez_compressed(partial, format_version=FORMAT_VERSION, **vars(self))
+
+    def first_episodes(self, count: int) -> Self:
+        starts = np.flatnonzero(self.is_first)
+        rows = starts[count] if count < len(starts) else None
+        return type(self)(*(column[:rows] for column in vars(self).values()))

@@ -1,0 +1,1 @@
+"""One adapter per suite, each giving a standard Gymnasium environment."""

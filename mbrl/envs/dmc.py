@@ -1,0 +1,141 @@
+"""The DeepMind Control Suite as a Gymnasium environment."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Dict
+
+from mbrl.envs.rendering import choose_backend, explain_rendering_failure
+from mbrl.errors import MbrlError, choose
+from mbrl.types import IMAGE, Count, Natural
+
+Arrays = dict[str, np.ndarray]
+FLOOR_MOVED_IN_VERSION = (3, 12)
+
+
+class DMControl(gymnasium.Env[Any, np.ndarray]):
+    """One task, with actions in [-1, 1] and rewards summed over the action repeat.
+
+    An observation holds the task's state vectors and, given an `image_size`, an `image`.
+    `info["physics"]` is the simulator's state. An instance that renders must be used and closed
+    in the thread that made it, which owns its OpenGL context.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
+
+    def __init__(
+        self,
+        domain: str,
+        task: str,
+        *,
+        image_size: Count | None = None,
+        action_repeat: Count = 2,
+        camera: Natural = 0,
+    ) -> None:
+        self._env = _load_task(domain, task)
+        self.physics = self._env.physics
+        self.action_repeat = action_repeat
+        bounds = self._env.action_spec()
+        self._centre = (bounds.maximum + bounds.minimum) / 2
+        self._radius = (bounds.maximum - bounds.minimum) / 2
+        self.action_space = Box(-1, 1, bounds.shape, np.float32)
+        spaces: dict[str, gymnasium.Space[Any]] = {
+            key: Box(-np.inf, np.inf, (int(np.prod(spec.shape)),), np.float32)
+            for key, spec in self._env.observation_spec().items()
+        }
+        self._camera = None
+        if image_size is not None:
+            self._camera = _open_camera(self.physics, camera, image_size)
+            self.render_mode = "rgb_array"
+            spaces[IMAGE] = Box(0, 255, (image_size, image_size, 3), np.uint8)
+        self.observation_space = Dict(spaces)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Arrays, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._env.task.random.seed(self.np_random.integers(2**32))
+        return self._observe(self._env.reset().observation), self._info()
+
+    def step(self, action: np.ndarray) -> tuple[Arrays, float, bool, bool, dict[str, Any]]:
+        control = self._centre + self._radius * action
+        reward = 0.0
+        for _ in range(self.action_repeat):
+            step = self._env.step(control)
+            reward += float(step.reward)
+            if step.last():
+                break
+        terminated = bool(step.last() and step.discount == 0)
+        truncated = step.last() and not terminated
+        return self._observe(step.observation), reward, terminated, truncated, self._info()
+
+    def observe_state(self, physics: np.ndarray) -> Arrays:
+        """Put the simulator in a recorded state, and return what the agent would see there."""
+        self.physics.set_state(physics)
+        self.physics.forward()
+        return self._observe(self._env.task.get_observation(self.physics))
+
+    def render(self) -> Any:
+        return None if self._camera is None else self._camera.render().copy()
+
+    def close(self) -> None:
+        self._camera = None
+        self.physics.free()
+
+    def _observe(self, state: Arrays) -> Arrays:
+        observation = {key: np.ravel(value).astype(np.float32) for key, value in state.items()}
+        if self._camera is not None:
+            observation[IMAGE] = self.render()
+        return observation
+
+    def _info(self) -> dict[str, Any]:
+        return {"physics": self.physics.get_state()}
+
+
+def _load_task(domain: str, task: str) -> Any:
+    if find_spec("dm_control") is None:
+        raise MbrlError("dm_control is missing. Run `pip install dm_control`, or use env=none.")
+    choose_backend()
+    with explain_rendering_failure():
+        from dm_control import suite
+    tasks = choose("dm_control domain", domain, suite.TASKS_BY_DOMAIN)
+    choose(f"{domain} task", task, dict.fromkeys(tasks))
+    return suite.load(domain, task)
+
+
+def _open_camera(physics: Any, camera: int, size: int) -> Any:
+    from dm_control.mujoco import Camera
+
+    model = physics.model
+    if camera >= model.ncam:
+        raise MbrlError(f"camera={camera}: this task has cameras 0 to {model.ncam - 1}.")
+    # MuJoCo's defaults suit a window. At this size, finer meshes and shadows cannot be seen.
+    model.vis.global_.offwidth = model.vis.global_.offheight = size
+    model.vis.quality.shadowsize = 4 * size
+    model.vis.quality.numslices, model.vis.quality.numstacks = 12, 6
+    _restore_published_floor(model)
+    with explain_rendering_failure():
+        view = Camera(physics, size, size, camera)
+        view.render()
+    return view
+
+
+def _restore_published_floor(model: Any) -> None:
+    """MuJoCo 3.12 moved the floor's checker pattern. The published datasets show the old one."""
+    import mujoco
+
+    if tuple(map(int, mujoco.mj_versionString().split(".")[:2])) < FLOOR_MOVED_IN_VERSION:
+        return
+    planes = np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE)
+    grid = mujoco.mj_name2id(model.ptr, mujoco.mjtObj.mjOBJ_TEXTURE, "grid")
+    if grid < 0 or not planes.size:
+        return
+    shape = (model.tex_height[grid], model.tex_width[grid], model.tex_nchannel[grid])
+    texture = model.tex_data[model.tex_adr[grid] :][: np.prod(shape)].reshape(shape)
+    half_extents = model.geom_size[planes[0], [1, 0]]
+    shift = np.rint(np.multiply(shape[:2], half_extents + 1) / 2).astype(int)
+    texture[:] = np.roll(texture, shift, axis=(0, 1))

@@ -1,0 +1,29 @@
+"""Choosing an OpenGL back end, and explaining a failure to render."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mbrl.errors import MbrlError
+
+INSTALL_COMMAND = "sudo apt-get install -y libegl1 libgl1 libgl1-mesa-dri"
+
+
+def choose_backend() -> str:
+    """EGL on Linux, which needs no display. dm_control reads the choice when first imported."""
+    return os.environ.setdefault("MUJOCO_GL", "egl" if sys.platform == "linux" else "glfw")
+
+
+@contextmanager
+def explain_rendering_failure() -> Iterator[None]:
+    # A missing driver surfaces as anything from AttributeError to PyOpenGL's own errors.
+    try:
+        yield
+    except Exception as error:
+        device = os.environ.get("MUJOCO_EGL_DEVICE_ID", "default")
+        raise MbrlError(
+            f"Cannot render with MUJOCO_GL={choose_backend()} on the {device} device "
+            f"({type(error).__name__}: {error}). On Debian or Ubuntu, unset MUJOCO_GL and run: "
+            f"{INSTALL_COMMAND}"
+        ) from error

@@ -1,0 +1,1 @@
+"""One file per method: which stages, with which parts."""

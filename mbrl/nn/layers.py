@@ -1,0 +1,92 @@
+"""Dense layers, single or as an ensemble evaluated in one batched product."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from mbrl.errors import choose
+from mbrl.nn.precision import autocast
+
+Activation = Literal["elu", "relu", "silu"]
+ACTIVATIONS = {"elu": nn.ELU, "relu": nn.ReLU, "silu": nn.SiLU}
+
+
+class EnsembleLinear(nn.Module):
+    """K independent linear maps. [B, I] or [K, B, I] -> [K, B, O]"""
+
+    def __init__(self, members: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(members, inputs, outputs))
+        self.bias = nn.Parameter(torch.zeros(members, 1, outputs))
+        for member in self.weight:
+            nn.init.xavier_uniform_(member)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.baddbmm(self.bias, x.expand(len(self.weight), -1, -1), self.weight)
+
+    def extra_repr(self) -> str:
+        return "members={}, inputs={}, outputs={}".format(*self.weight.shape)
+
+
+def glorot(layer: nn.Linear | nn.Conv2d | nn.ConvTranspose2d) -> None:
+    """Glorot-uniform weights and zero biases, as in the Keras originals."""
+    nn.init.xavier_uniform_(layer.weight)
+    if layer.bias is not None:
+        nn.init.zeros_(layer.bias)
+
+
+def linear(inputs: int, outputs: int, members: int | None = None) -> nn.Linear | EnsembleLinear:
+    if members is not None:
+        return EnsembleLinear(members, inputs, outputs)
+    layer = nn.Linear(inputs, outputs)
+    glorot(layer)
+    return layer
+
+
+def nonlinearity(width: int, activation: Activation, layer_norm: bool) -> nn.Module:
+    """What follows a hidden linear map. The norm has no weights, so members share nothing."""
+    function = choose("activation", activation, ACTIVATIONS)()
+    if not layer_norm:
+        return function
+    return nn.Sequential(nn.LayerNorm(width, elementwise_affine=False), function)
+
+
+def hidden_layers(
+    inputs: int,
+    width: int,
+    layers: int,
+    activation: Activation,
+    layer_norm: bool,
+    members: int | None = None,
+) -> nn.Sequential:
+    stack = nn.Sequential()
+    for index in range(layers):
+        stack.append(linear(width if index else inputs, width, members))
+        stack.append(nonlinearity(width, activation, layer_norm))
+    return stack
+
+
+class MLP(nn.Module):
+    """`layers` hidden layers and a linear output. [B, I] -> [B, O], or [K, B, O] with members."""
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        *,
+        width: int,
+        layers: int,
+        activation: Activation = "elu",
+        layer_norm: bool = False,
+        members: int | None = None,
+    ) -> None:
+        super().__init__()
+        self.hidden = hidden_layers(inputs, width, layers, activation, layer_norm, members)
+        self.output = linear(width, outputs, members)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.hidden(x)
+        # bfloat16 would round a value near 100 to the nearest 0.5, which is more than a reward.
+        with autocast(x.device, torch.float32):
+            return self.output(x.float())

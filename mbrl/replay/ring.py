@@ -1,0 +1,53 @@
+"""A first-in, first-out ring of transitions, held on one device."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from mbrl.types import Transitions
+
+
+class TransitionRing:
+    """Each transition is one row of one table, so that a batch is a single gather."""
+
+    def __init__(
+        self, capacity: int, state_size: int, action_size: int, device: torch.device | str = "cpu"
+    ) -> None:
+        self.capacity = capacity
+        self._widths = [state_size, action_size, 1, state_size, 1]
+        self._table = torch.empty(capacity, sum(self._widths), device=device)
+        self._added = 0
+
+    def __len__(self) -> int:
+        return min(self._added, self.capacity)
+
+    def add(self, transitions: Transitions) -> None:
+        rows = torch.column_stack(tuple(transitions))
+        self._added += len(rows)
+        rows = rows[-self.capacity :].to(self._table.device)
+        slots = torch.arange(self._added - len(rows), self._added, device=rows.device)
+        self._table.index_copy_(0, slots % self.capacity, rows)
+
+    def sample(self, count: int) -> Transitions:
+        """Uniform, with replacement."""
+        slots = torch.randint(len(self), (count,), device=self._table.device)
+        return self._unpack(self._table.index_select(0, slots))
+
+    def contents(self) -> Transitions:
+        """Oldest first."""
+        return self._unpack(self._table[: len(self)].roll(len(self) - self._added, 0))
+
+    def state_dict(self) -> dict[str, Any]:
+        # A slice would be saved with the whole table behind it.
+        rows = self._table if len(self) == self.capacity else self._table[: len(self)].clone()
+        return {"rows": rows, "added": self._added}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._added = state["added"]
+        self._table[: len(self)] = state["rows"]
+
+    def _unpack(self, rows: Tensor) -> Transitions:
+        state, action, reward, next_state, terminal = rows.split(self._widths, 1)
+        return Transitions(state, action, reward[:, 0], next_state, terminal[:, 0])

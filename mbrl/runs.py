@@ -1,0 +1,137 @@
+"""Running an experiment, and loading what it learned."""
+
+import os
+import platform
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from omegaconf import DictConfig
+
+import mbrl
+from mbrl.agents.policy import Policy
+from mbrl.assembly import Assembly
+from mbrl.config import Config, compose_experiment, given_keys, resolve
+from mbrl.errors import MbrlError
+from mbrl.runtime.fingerprint import weights_sha256
+from mbrl.runtime.progress import say
+from mbrl.runtime.run_folder import RunFolder
+from mbrl.saved_run import SavedRun
+from mbrl.training.loop import Loop
+from mbrl.types import Shapes
+from mbrl.world_models.base import WorldModel
+
+RECORDED_PACKAGES = ("torch", "numpy", "gymnasium", "dm_control", "mujoco")
+
+
+def run(experiment: str, **overrides: Any) -> dict[str, Any]:
+    """Train as the command would, and return what `result.json` holds.
+
+    Overrides nest, as in `run("lompo_walker", preset="smoke", agent={"penalty": "mean"})`.
+    """
+    return execute(*compose_experiment(experiment, overrides))
+
+
+def load_policy(run_dir: str | os.PathLike[str], device: str = "cpu") -> Policy:
+    return SavedRun(run_dir, device).policy()
+
+
+def load_world_model(run_dir: str | os.PathLike[str], device: str = "cpu") -> WorldModel:
+    return SavedRun(run_dir, device).world_model()
+
+
+def execute(composed: DictConfig, command_line: Sequence[str]) -> dict[str, Any]:
+    """Start, resume or extend a run. Nothing is written until every input has been checked."""
+    config = resolve(composed, command_line)
+    source = _adopt_world_model(config, command_line) if config["init_from"] else None
+    assembly, folder = Assembly(config), RunFolder(config)
+    folder.differences()
+    precision = str(assembly.precision).removeprefix("torch.")
+    header = {key: config[key] for key in ("experiment", "preset", "seed", "device")}
+    header |= {"precision": precision, "run_dir": str(folder.path)}
+    say(", ".join(f"{key} {value}" for key, value in header.items()))
+
+    data, inputs = assembly.data(), {}
+    if data is not None:
+        say(f"data: {data}")
+        inputs["dataset"] = data.fingerprint
+    make_env = assembly.env_factory(data)
+    shapes = assembly.shapes(data, make_env)
+    model = assembly.world_model(shapes) if source is None else _reuse(source, assembly, shapes)
+    if source is not None and model is not None:
+        inputs["init_from model"], shapes = weights_sha256(model), model.shapes
+    agent = assembly.agent(shapes, model)
+    stages = assembly.method(
+        data=data, world_model=model, agent=agent, make_env=make_env, seed=assembly.seed
+    )
+
+    with folder.locked():
+        result = folder.finished_result()
+        loop = Loop(
+            stages,
+            folder.path,
+            seed=assembly.seed,
+            device=assembly.device,
+            checkpoint_every=assembly.checkpoint_every,
+            evaluation=assembly.evaluation(make_env),
+            logging=assembly.logging,
+            inputs=inputs,
+            about={"config": folder.config, "shapes": asdict(shapes)},
+        )
+        if result is None:
+            folder.begin()
+            dataset = None if data is None else data.summary()
+            result = {**header, "versions": _versions(), "dataset": dataset, **loop.run()}
+            folder.finish(result)
+    say(_conclusion(result))
+    return result
+
+
+def _adopt_world_model(config: Config, command_line: Sequence[str]) -> SavedRun:
+    """Give `config` the settings of the model that it reuses, and no model updates."""
+    source = SavedRun(config["init_from"])
+    source.check_model_is_trained()
+    if not config["world_model"]:
+        raise MbrlError(f"init_from reuses a world model, and {config['experiment']} has none.")
+    theirs, given = source.config["world_model"], given_keys(command_line)
+    for key, value in config["world_model"].items():
+        named = f"world_model.{key}" in given or (key == "_target_" and "world_model" in given)
+        if named and value != theirs.get(key):
+            raise MbrlError(
+                f"world_model.{key}={value}, but the model in {source.path} has {theirs.get(key)}."
+            )
+    config["world_model"] = theirs
+    config["schedule"]["model_updates"] = 0
+    return source
+
+
+def _reuse(source: SavedRun, assembly: Assembly, shapes: Shapes) -> WorldModel | None:
+    theirs = source.shapes
+    if (theirs.observation, theirs.action_size) != (shapes.observation, shapes.action_size):
+        raise MbrlError(f"The model in {source.path} is for {theirs}, but the data has {shapes}.")
+    model = assembly.world_model(theirs)
+    if model is not None:
+        model.load_state_dict(source.world_model().state_dict())
+    return model
+
+
+def _versions() -> dict[str, str | None]:
+    versions = {"mbrl": mbrl.__version__, "python": platform.python_version()}
+    for package in RECORDED_PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions[package] = version(package)
+    return {**versions, "gl_backend": os.environ.get("MUJOCO_GL")}
+
+
+def _conclusion(result: dict[str, Any]) -> str:
+    lines = [f"Finished: {result['run_dir']}"]
+    if score := result["evaluation"]:
+        lines.append(
+            f"Final policy: return {score['return_mean']:.1f} ± {score['return_std']:.1f} "
+            f"over {len(score['returns'])} episodes"
+        )
+        if result["dataset"]:
+            lines[-1] += f"; the dataset's mean is {result['dataset']['return_mean']:.1f}"
+    return "\n".join(lines)

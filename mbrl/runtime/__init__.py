@@ -1,0 +1,1 @@
+"""Device, optimiser, random streams, the run folder, checkpoints and metric sinks."""

@@ -1,0 +1,90 @@
+"""A run's folder: its name, its lock, and the rule that it belongs to one config."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from mbrl.errors import MbrlError
+from mbrl.files import atomic_path
+from mbrl.runtime.checkpoints import list_checkpoints
+
+FREE_TO_CHANGE = ("device", "logging", "run_dir")
+LAST_STAGE_LENGTH = "schedule.agent_updates"
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested mappings -> dotted keys."""
+    leaves: dict[str, Any] = {}
+    for key, value in tree.items():
+        is_branch = isinstance(value, Mapping)
+        leaves |= flatten(value, f"{prefix}{key}.") if is_branch else {f"{prefix}{key}": value}
+    return leaves
+
+
+def _identity(config: Mapping[str, Any]) -> dict[str, Any]:
+    return flatten({key: value for key, value in config.items() if key not in FREE_TO_CHANGE})
+
+
+class RunFolder:
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        digest = hashlib.sha256(json.dumps(_identity(config), sort_keys=True).encode()).hexdigest()
+        default = Path("runs", config["experiment"], digest[:10])
+        self.path = Path(config["run_dir"] or default).absolute()
+        self.config = {**config, "run_dir": str(self.path)}
+        self._config_path = self.path / "config.yaml"
+        self._result_path = self.path / "result.json"
+
+    def differences(self) -> dict[str, tuple[Any, Any]]:
+        """How this config differs from the folder's. Only a longer last stage is allowed."""
+        if not self._config_path.exists():
+            if list_checkpoints(self.path):
+                raise MbrlError(f"{self.path} has checkpoints but no config.yaml.")
+            return {}
+        try:
+            old = _identity(yaml.safe_load(self._config_path.read_bytes()))
+        except (yaml.YAMLError, AttributeError) as error:
+            raise MbrlError(f"{self._config_path} is damaged or not a run's config.") from error
+        new = _identity(self.config)
+        pairs = {key: (old.get(key, "unset"), new.get(key, "unset")) for key in old | new}
+        changed = {key: (was, now) for key, (was, now) in pairs.items() if was != now}
+        refused = [
+            f"{key} ({was} there, {now} here)"
+            for key, (was, now) in changed.items()
+            if not (key == LAST_STAGE_LENGTH and isinstance(was, int) and now > was)
+        ]
+        if refused:
+            raise MbrlError(
+                f"{self.path} holds a run with another config: {', '.join(refused)}. "
+                "Choose another run_dir."
+            )
+        return changed
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        try:
+            lock = FileLock(self.path / ".lock").acquire(blocking=False)
+        except Timeout:
+            raise MbrlError(f"{self.path} is in use by another process.") from None
+        with lock:
+            yield
+
+    def finished_result(self) -> dict[str, Any] | None:
+        if self.differences() or not self._result_path.exists():
+            return None
+        return json.loads(self._result_path.read_bytes())
+
+    def begin(self) -> None:
+        """Mark the run as unfinished, and record its config."""
+        self._result_path.unlink(missing_ok=True)
+        with atomic_path(self._config_path) as partial:
+            partial.write_text(yaml.safe_dump(self.config, sort_keys=False))
+
+    def finish(self, result: Mapping[str, Any]) -> None:
+        with atomic_path(self._result_path) as partial:
+            partial.write_text(json.dumps(result, indent=2) + "\n")

@@ -1,0 +1,74 @@
+"""Where metrics go: the console, a JSON Lines file and TensorBoard."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from tensorboard.compat.proto.summary_pb2 import Summary
+from torch.utils.tensorboard import SummaryWriter
+
+from mbrl.files import atomic_path
+from mbrl.runtime.progress import say
+
+
+class Moment(NamedTuple):
+    """`update` counts within the stage, and `step` over the whole run."""
+
+    stage: str
+    update: int
+    step: int
+
+
+class Sink:
+    """Ignores what it does not override."""
+
+    def scalars(self, moment: Moment, values: Mapping[str, float]) -> None: ...
+
+    def video(self, moment: Moment, name: str, gif: bytes) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class ConsoleSink(Sink):
+    def scalars(self, moment: Moment, values: Mapping[str, float]) -> None:
+        shown = (f"{name} {value:.4g}" for name, value in values.items() if "_norm" not in name)
+        say(f"[{moment.stage} {moment.update:,}] {', '.join(shown)}")
+
+
+class FileSink(Sink):
+    """`metrics.jsonl` and `videos/`. Lines past `keep_bytes` belong to work that will be redone."""
+
+    def __init__(self, folder: Path, keep_bytes: int) -> None:
+        self.folder = folder
+        self._file = (folder / "metrics.jsonl").open("ab", buffering=0)
+        self.size = self._file.truncate(min(keep_bytes, self._file.tell()))
+
+    def scalars(self, moment: Moment, values: Mapping[str, float]) -> None:
+        self.size += self._file.write(json.dumps({**moment._asdict(), **values}).encode() + b"\n")
+
+    def video(self, moment: Moment, name: str, gif: bytes) -> None:
+        with atomic_path(self.folder / "videos" / f"{name}_{moment.step:09d}.gif") as partial:
+            partial.write_bytes(gif)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class TensorBoardSink(Sink):
+    def __init__(self, folder: Path, resumed_step: int) -> None:
+        self._writer = SummaryWriter(folder, purge_step=resumed_step + 1, flush_secs=10)
+
+    def scalars(self, moment: Moment, values: Mapping[str, float]) -> None:
+        for name, value in values.items():
+            self._writer.add_scalar(f"{moment.stage}/{name}", value, moment.step)
+
+    def video(self, moment: Moment, name: str, gif: bytes) -> None:
+        # `add_video` logs nothing without an old moviepy. The Images tab plays a GIF as it is.
+        width, height = (int.from_bytes(gif[at : at + 2], "little") for at in (6, 8))
+        image = Summary.Image(height=height, width=width, colorspace=3, encoded_image_string=gif)
+        summary = Summary(value=[Summary.Value(tag=f"videos/{name}", image=image)])
+        self._writer._get_file_writer().add_summary(summary, moment.step)
+
+    def close(self) -> None:
+        self._writer.close()

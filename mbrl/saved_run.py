@@ -1,0 +1,66 @@
+"""Loading what a run learned, from its latest checkpoint alone: no dataset or simulator."""
+
+from os import PathLike
+from pathlib import Path
+
+from torch import nn
+
+from mbrl.agents.policy import Policy, VectorFilter
+from mbrl.config import Config
+from mbrl.errors import MbrlError
+from mbrl.recipes import Recipe
+from mbrl.runtime.checkpoints import load_latest
+from mbrl.runtime.device import resolve_device, resolve_precision
+from mbrl.runtime.randomness import seeded
+from mbrl.types import Shapes
+from mbrl.world_models.base import WorldModel
+
+
+class SavedRun:
+    def __init__(self, run_dir: str | PathLike[str], device: str = "cpu") -> None:
+        self.path = Path(run_dir).expanduser()
+        checkpoint = load_latest(self.path)
+        if checkpoint is None or "config" not in checkpoint["about"]:
+            raise MbrlError(f"{self.path} is not a run: it has no checkpoint from mbrl.train.")
+        self.config: Config = checkpoint["about"]["config"]
+        self.shapes = Shapes(**checkpoint["about"]["shapes"])
+        self.device = resolve_device(device)
+        self._stages = checkpoint["stages"]
+        self._parts = {name: checkpoint["parts"].get(name) for name in ("world_model", "agent")}
+
+    def world_model(self) -> WorldModel:
+        model = self._load("world_model", shapes=self.shapes)
+        assert isinstance(model, WorldModel)
+        return model
+
+    def policy(self) -> Policy:
+        if not any(stage["updates"] for stage in self._stages if stage["name"] == "agent"):
+            raise MbrlError(f"The run in {self.path} has not trained an agent yet.")
+        has_model = self.config["world_model"]
+        filter = self.world_model() if has_model else VectorFilter(self.shapes, self.device)
+        state_size = filter.features(filter.initial(1)).shape[1]
+        agent = self._load("agent", state_size=state_size, action_size=self.shapes.action_size)
+        return Policy(filter, agent.act, self.shapes, self.device)  # type: ignore[arg-type]
+
+    def check_model_is_trained(self) -> None:
+        if not self.config["world_model"]:
+            raise MbrlError(f"The run in {self.path} has no world model.")
+        for stage in self._stages:
+            if stage["name"] == "world_model" and stage["updates"] < stage["planned"]:
+                raise MbrlError(
+                    f"The world model in {self.path} has had only {stage['updates']} of its "
+                    f"{stage['planned']} updates. Finish that run first."
+                )
+
+    def _load(self, name: str, **available: object) -> nn.Module:
+        if not self.config[name]:
+            raise MbrlError(f"The run in {self.path} has no {name}.")
+        recipe = Recipe.named(name, self.config[name])
+        # A checkpoint may come from anyone, so it does not get to call any function it names.
+        if not (isinstance(recipe.target, type) and issubclass(recipe.target, nn.Module)):
+            raise MbrlError(f"{self.path}: {name}._target_ is not a PyTorch module.")
+        precision = resolve_precision(self.config["precision"], self.device)
+        with seeded(0, self.device):
+            part = recipe(precision=precision, **available).to(self.device)
+        part.load_state_dict(self._parts[name])
+        return part

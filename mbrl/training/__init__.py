@@ -1,0 +1,1 @@
+"""The loop, its stages, collection and evaluation."""

@@ -1,0 +1,218 @@
+"""The one loop. It runs any list of stages, and knows no algorithm."""
+
+import signal
+import statistics
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from mbrl.errors import Interrupted, MbrlError, NonFiniteError
+from mbrl.runtime.checkpoints import list_checkpoints, load_latest, save_checkpoint
+from mbrl.runtime.fingerprint import weights_sha256
+from mbrl.runtime.monitor import Monitor
+from mbrl.runtime.progress import Progress, say
+from mbrl.runtime.randomness import derive_seed, random_state, seeded, set_random_state
+from mbrl.runtime.signals import deferred_signals
+from mbrl.runtime.sinks import Moment
+from mbrl.training.evaluation import Evaluation, evaluate
+from mbrl.training.reporting import Logging, Pace, Reporter, weight_norms
+from mbrl.training.stage import Stage
+
+# Reading a metric makes the host wait for a GPU, so there it is done for many updates at once.
+UPDATES_PER_READ = {"cpu": 1, "cuda": 50}
+
+
+@dataclass
+class StageRecord:
+    """How far a stage has come. `seconds` is all its wall time, with logs and evaluation."""
+
+    name: str
+    planned: int
+    updates: int = 0
+    seconds: float = 0.0
+    update_seconds: list[float] = field(default_factory=list)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "updates": self.updates,
+            "seconds": self.seconds,
+            "median_update_seconds": statistics.median(self.update_seconds or [0.0]),
+        }
+
+
+class Loop:
+    """Runs stages in `folder`, from its latest checkpoint if it has one.
+
+    `inputs` maps names to fingerprints, which a checkpoint must share. `about` is stored in each
+    checkpoint as it is.
+    """
+
+    def __init__(
+        self,
+        stages: Sequence[Stage],
+        folder: Path | str,
+        *,
+        seed: int = 0,
+        device: torch.device | str = "cpu",
+        checkpoint_every: int = 5000,
+        evaluation: Evaluation | None = None,
+        logging: Logging | None = None,
+        inputs: Mapping[str, str] | None = None,
+        about: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.stages = stages
+        self.folder = Path(folder)
+        self.seed = seed
+        self.device = torch.device(device)
+        self.checkpoint_every = checkpoint_every
+        self.evaluation = evaluation
+        self.logging = logging or Logging()
+        self.inputs = dict(inputs or {})
+        self.about = dict(about or {})
+        self.parts = {name: part for stage in stages for name, part in stage.parts.items()}
+        self.records = [StageRecord(stage.name, stage.updates) for stage in stages]
+        self._monitor = Monitor()
+        self._metrics_bytes = 0
+        self._random_state: dict[str, torch.Tensor] = {}
+        if checkpoint := load_latest(self.folder):
+            self._restore(checkpoint)
+
+    @property
+    def step(self) -> int:
+        return sum(record.updates for record in self.records)
+
+    def run(self) -> dict[str, Any]:
+        """Train to the end, and evaluate the final policy."""
+        if self.step:
+            say(f"Resuming from {list_checkpoints(self.folder)[-1]}")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._reporter = Reporter(self.folder, self.logging, self.step, self._metrics_bytes)
+        with closing(self._reporter):
+            with deferred_signals() as self._signals:
+                for index, record in enumerate(self.records):
+                    if record.updates < record.planned:
+                        self._run_stage(index)
+            modules = [part for part in self.parts.values() if isinstance(part, nn.Module)]
+            return {
+                "weights_sha256": weights_sha256(*modules),
+                "stages": [record.summary() for record in self.records],
+                "evaluation": self._final_evaluation(),
+            }
+
+    def _run_stage(self, index: int) -> None:
+        stage, record = self.stages[index], self.records[index]
+        # A stream per stage, so that skipping one stage does not change the others.
+        namesakes = [each.name for each in self.stages[: index + 1] if each.name == stage.name]
+        with (
+            seeded(derive_seed(self.seed, "stage", *namesakes), self.device),
+            Progress(stage.name, stage.updates, record.updates) as progress,
+        ):
+            if record.updates:
+                set_random_state(self._random_state, self.device)
+            self._pace = Pace(stage)
+            while record.updates < stage.updates:
+                started = time.perf_counter()
+                count = self._update(stage, record)
+                progress.advance(count, f"data wait {self._pace.data_wait():.0%}")
+                self._report(stage, record)
+                if record.updates == stage.updates:
+                    stage.finish(self.folder)
+                record.seconds += time.perf_counter() - started
+                self._checkpoint_if_due(record)
+
+    def _update(self, stage: Stage, record: StageRecord) -> int:
+        """Do the updates up to the next reading of their metrics, and return how many."""
+        count = min(UPDATES_PER_READ[self.device.type], stage.updates - record.updates)
+        intervals = [self.logging.every, self.logging.video_every, self.checkpoint_every]
+        for interval in filter(None, [*intervals, self.evaluation.every if self.evaluation else 0]):
+            count = min(count, interval - record.updates % interval)
+        started = time.perf_counter()
+        for update in range(record.updates, record.updates + count):
+            self._monitor.add(update + 1, stage.step(update))
+        try:
+            self._monitor.settle()
+        except NonFiniteError as error:
+            saved = list_checkpoints(self.folder)
+            kept = f"The last good checkpoint is {saved[-1]}." if saved else "No checkpoint yet."
+            raise NonFiniteError(f"Stopped in stage {stage.name}: {error}. {kept}") from None
+        seconds = time.perf_counter() - started
+        self._pace.add(count, seconds)
+        record.update_seconds += [seconds / count] * count
+        record.updates += count
+        return count
+
+    def _report(self, stage: Stage, record: StageRecord) -> None:
+        moment = Moment(stage.name, record.updates, self.step)
+        if _is_due(record, self.logging.every):
+            if means := self._monitor.take_means():
+                self._reporter.scalars(moment, means | weight_norms(stage) | self._pace.summary())
+            self._pace = Pace(stage)
+        if _is_due(record, self.logging.video_every):
+            with seeded(derive_seed(self.seed, "videos"), self.device):
+                for name, video in stage.videos().items():
+                    self._reporter.video(moment, name, video)
+        plan = self.evaluation
+        if stage.policy and plan and plan.periodic_episodes and _is_due(record, plan.every, False):
+            seed = derive_seed(self.seed, "evaluation", record.updates)
+            score = evaluate(stage.policy, plan.make_env, plan.periodic_episodes, seed)
+            self._reporter.score(moment._replace(stage="evaluation"), score)
+
+    def _final_evaluation(self) -> dict[str, Any] | None:
+        trained = [stage for stage in self.stages if stage.policy]
+        plan = self.evaluation
+        if not (trained and trained[-1].policy and plan and plan.episodes):
+            return None
+        seed = derive_seed(self.seed, "final evaluation")
+        score = evaluate(trained[-1].policy, plan.make_env, plan.episodes, seed)
+        self._reporter.score(Moment("final_evaluation", trained[-1].updates, self.step), score)
+        return {"returns": score.returns, **score.summary()}
+
+    def _checkpoint_if_due(self, record: StageRecord) -> None:
+        if not (self._signals or _is_due(record, self.checkpoint_every)):
+            return
+        state = {
+            "about": self.about,
+            "inputs": self.inputs,
+            "parts": {name: part.state_dict() for name, part in self.parts.items()},
+            "stages": [
+                vars(each) | {"update_seconds": torch.tensor(each.update_seconds)}
+                for each in self.records
+            ],
+            "random": random_state(self.device),
+            "monitor": self._monitor.state_dict(),
+            "metrics_bytes": self._reporter.files.size,
+        }
+        path = save_checkpoint(self.folder, self.step, state, self.logging.keep_checkpoints)
+        if self._signals:
+            name = signal.Signals(self._signals[0]).name
+            message = f"Stopped by {name}, and saved {path}. The same command resumes."
+            raise Interrupted(message, self._signals[0])
+
+    def _restore(self, checkpoint: Mapping[str, Any]) -> None:
+        for name, fingerprint in self.inputs.items():
+            if checkpoint["inputs"].get(name) != fingerprint:
+                raise MbrlError(
+                    f"The {name} has changed since the run in {self.folder} began. "
+                    "Restore it, or choose another run_dir."
+                )
+        for name, part in self.parts.items():
+            part.load_state_dict(checkpoint["parts"][name])
+        for record, saved in zip(self.records, checkpoint["stages"], strict=True):
+            record.updates, record.seconds = saved["updates"], saved["seconds"]
+            record.update_seconds = saved["update_seconds"].tolist()
+        self._monitor.load_state_dict(checkpoint["monitor"])
+        self._metrics_bytes = checkpoint["metrics_bytes"]
+        self._random_state = checkpoint["random"]
+
+
+def _is_due(record: StageRecord, every: int, at_end: bool = True) -> bool:
+    if not every:
+        return False
+    return record.updates % every == 0 or (at_end and record.updates == record.planned)

@@ -1,0 +1,85 @@
+"""Stages that fit a world model and encode a dataset with it."""
+
+from pathlib import Path
+
+import numpy as np
+
+from mbrl.replay.latent import LatentReplay
+from mbrl.replay.latent_file import save_replay
+from mbrl.replay.windows import WindowSampler
+from mbrl.training.stage import Stage
+from mbrl.types import IMAGE, Metrics
+from mbrl.visuals.video import comparison, side_by_side
+from mbrl.world_models.base import WorldModel
+
+VIDEO_WINDOWS, VIDEO_LENGTH = 6, 50
+PADDED_ROWS_PER_GROUP = 2**15
+
+
+class FitWorldModel(Stage):
+    name = "world_model"
+
+    def __init__(
+        self,
+        model: WorldModel,
+        windows: WindowSampler,
+        *,
+        updates: int,
+        batch_size: int,
+        window: int,
+    ) -> None:
+        self.model = model
+        self.windows = windows
+        self.updates = updates
+        self.batch_size = batch_size
+        self.window = window
+        self.parts = {"world_model": model}
+
+    def step(self, update: int) -> Metrics:
+        with self.waiting_for_data():
+            batch = self.windows.sample(self.batch_size, self.window)
+        return self.model.update(batch)
+
+    def videos(self) -> dict[str, np.ndarray]:
+        length = min(VIDEO_LENGTH, int(self.windows.data.lengths.max()))
+        batch = self.windows.sample(VIDEO_WINDOWS, length)
+        valid = batch.valid[:, :, None, None, None]
+        truth, prediction = (
+            side_by_side(list((frames * valid).transpose(0, 1).cpu().numpy()))
+            for frames in (batch.observation[IMAGE], self.model.dream(batch))
+        )
+        return {"prediction": comparison(truth, prediction)}
+
+
+class EncodeData(Stage):
+    """Fills the real ring, a group of episodes per update."""
+
+    name = "encode"
+
+    def __init__(self, replay: LatentReplay, *, save: bool = True) -> None:
+        self.replay = replay
+        self.save = save
+        self.groups = _group_episodes(replay.windows.data.lengths)
+        self.updates = len(self.groups)
+        self.parts = {"world_model": replay.model, "replay": replay}
+
+    def step(self, update: int) -> Metrics:
+        self.replay.encode(self.groups[update])
+        return {}
+
+    def finish(self, folder: Path) -> None:
+        if self.save:
+            save_replay(self.replay, folder / "latent_buffer.h5")
+
+
+def _group_episodes(lengths: np.ndarray) -> list[list[int]]:
+    """Runs of episodes that are of bounded size when padded to their longest."""
+    groups: list[list[int]] = []
+    longest = 0
+    for episode, length in enumerate(lengths.tolist()):
+        longest = max(longest, length)
+        if not groups or longest * (len(groups[-1]) + 1) > PADDED_ROWS_PER_GROUP:
+            groups.append([])
+            longest = length
+        groups[-1].append(episode)
+    return groups

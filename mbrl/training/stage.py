@@ -1,0 +1,46 @@
+"""What the loop needs from a stage."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from mbrl.agents.policy import Policy
+from mbrl.types import Metrics, Stateful
+
+
+class Stage(ABC):
+    """A count of updates and a step function. It does no work until the loop reaches it.
+
+    All that a step changes must be in `parts`, and all its randomness must come from PyTorch's
+    global generator. The loop then resumes it exactly.
+    """
+
+    name: str
+    updates: int
+    parts: dict[str, Stateful]
+    policy: Policy | None = None
+    """What the stage improves, if anything. The loop evaluates it."""
+
+    data_seconds: float = 0.0
+
+    @abstractmethod
+    def step(self, update: int) -> Metrics:
+        """Do update number `update`, counted from 0. Metrics are scalar tensors on one device."""
+
+    def videos(self) -> dict[str, np.ndarray]:
+        """Pictures of progress, each uint8 [T, H, W, C]."""
+        return {}
+
+    def finish(self, folder: Path) -> None:  # noqa: B027
+        """Write what the stage made into the run's folder. This may be called again on resume."""
+
+    @contextmanager
+    def waiting_for_data(self) -> Iterator[None]:
+        """Count a block towards the share of time that the loop reports as data wait."""
+        started = time.perf_counter()
+        yield
+        self.data_seconds += time.perf_counter() - started

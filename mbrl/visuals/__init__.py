@@ -1,0 +1,1 @@
+"""Frame grids and videos, from plain arrays."""

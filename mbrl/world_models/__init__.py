@@ -1,0 +1,1 @@
+"""Latent dynamics models and their uncertainty penalties."""

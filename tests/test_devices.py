@@ -1,0 +1,113 @@
+"""Updates must suit a GPU. All but the last tests show this without one."""
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map
+
+import mbrl
+from mbrl.agents.lompo import LOMPO
+from mbrl.agents.sac import SAC
+from mbrl.replay import windows as windows_module
+from mbrl.replay.windows import WindowSampler
+from tests.counting import counting_episodes
+from tests.parts import LIGHT, random_transitions, small_model
+
+DATA = counting_episodes([3, 9], terminal=[0])
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+
+
+def model_case(device, **settings):
+    batch = WindowSampler(DATA, device).sample(2, 3)
+    model = small_model(DATA.shapes, warmup_updates=2, decay_updates=9, **settings).to(device)
+    return model, model.loss, (batch,)
+
+
+def light_model_case(device):
+    return model_case(device, **LIGHT, kl_balance=0.8)
+
+
+def lompo_case(device):
+    agent = LOMPO(3, 2, width=8, cql_weight=1.0).to(device)
+    return agent, agent.losses, (tree_map(lambda x: x.to(device), random_transitions(4)), 2)
+
+
+def sac_case(device):
+    agent = SAC(3, 2, width=8).to(device)
+    return agent, agent.critic_loss, (tree_map(lambda x: x.to(device), random_transitions(4)),)
+
+
+each_update = pytest.mark.parametrize("case", [model_case, light_model_case, lompo_case, sac_case])
+
+
+class HostReads(TorchDispatchMode):
+    """Records each operation whose result or shape the host would have to wait for."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        if operation is torch.ops.aten.index.Tensor:
+            waits = any(index is not None and index.dtype == torch.bool for index in args[1])
+        else:
+            waits = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(
+                operation.tags
+            )
+        if waits:
+            self.seen.append(str(operation))
+        return operation(*args, **kwargs or {})
+
+
+@each_update
+def test_sampling_and_updating_never_read_a_value_on_the_host(case):
+    part, _, arguments = case("cpu")
+    sampler = WindowSampler(DATA)
+    with HostReads() as reads:
+        sampler.sample(2, 3)
+        metrics = part.update(*arguments)
+        assert reads.seen == []
+        next(iter(metrics.values())).item()
+        assert len(reads.seen) == 1
+
+
+@each_update
+def test_a_loss_traces_as_one_graph(case):
+    _, loss, arguments = case("cpu")
+    torch.manual_seed(1)
+    expected = loss(*arguments)
+    torch.manual_seed(1)
+    torch.testing.assert_close(
+        torch.compile(loss, fullgraph=True, backend="eager")(*arguments), expected
+    )
+
+
+@each_update
+def test_a_loss_and_its_gradient_stay_on_the_parts_device(case):
+    part, loss, arguments = case("meta")
+    loss(*arguments)[0].backward()
+    assert {w.grad.device.type for w in part.parameters() if w.grad is not None} == {"meta"}
+
+
+@needs_cuda
+@each_update
+def test_an_update_on_cuda_does_not_synchronise(case):
+    part, _, arguments = case("cuda")
+    part.update(*arguments)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        metrics = part.update(*arguments)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert all(value.is_cuda and value.isfinite() for value in metrics.values())
+
+
+@needs_cuda
+@pytest.mark.parametrize("fits", [True, False])
+def test_a_run_on_cuda_carries_on_on_the_cpu_and_back(quick, monkeypatch, fits):
+    monkeypatch.setattr(windows_module, "has_room", lambda *_: fits)
+    for device, updates in [("cuda", 20), ("cpu", 30), ("cuda", 40)]:
+        result = mbrl.run(
+            "lompo_walker", **quick, device=device, schedule={"agent_updates": updates}
+        )
+        assert (result["device"], result["stages"][-1]["updates"]) == (device, updates)
