@@ -1,7 +1,5 @@
 """The DeepMind Control Suite as a Gymnasium environment."""
 
-from __future__ import annotations
-
 from importlib.util import find_spec
 from typing import Any
 
@@ -14,7 +12,6 @@ from mbrl.errors import MbrlError, choose
 from mbrl.types import IMAGE, Count, Natural
 
 Arrays = dict[str, np.ndarray]
-FLOOR_MOVED_IN_VERSION = (3, 12)
 
 
 class DMControl(gymnasium.Env[Any, np.ndarray]):
@@ -49,7 +46,9 @@ class DMControl(gymnasium.Env[Any, np.ndarray]):
         }
         self._camera = None
         if image_size is not None:
-            self._camera = _open_camera(self.physics, camera, image_size)
+            from mbrl.envs.dmc_camera import FastCamera  # Only once the back end is chosen.
+
+            self._camera = FastCamera(self.physics, camera, image_size)
             self.render_mode = "rgb_array"
             spaces[IMAGE] = Box(0, 255, (image_size, image_size, 3), np.uint8)
         self.observation_space = Dict(spaces)
@@ -80,7 +79,7 @@ class DMControl(gymnasium.Env[Any, np.ndarray]):
         return self._observe(self._env.task.get_observation(self.physics))
 
     def render(self) -> Any:
-        return None if self._camera is None else self._camera.render().copy()
+        return None if self._camera is None else self._camera.render()
 
     def close(self) -> None:
         self._camera = None
@@ -105,37 +104,3 @@ def _load_task(domain: str, task: str) -> Any:
     tasks = choose("dm_control domain", domain, suite.TASKS_BY_DOMAIN)
     choose(f"{domain} task", task, dict.fromkeys(tasks))
     return suite.load(domain, task)
-
-
-def _open_camera(physics: Any, camera: int, size: int) -> Any:
-    from dm_control.mujoco import Camera
-
-    model = physics.model
-    if camera >= model.ncam:
-        raise MbrlError(f"camera={camera}: this task has cameras 0 to {model.ncam - 1}.")
-    # MuJoCo's defaults suit a window. At this size, finer meshes and shadows cannot be seen.
-    model.vis.global_.offwidth = model.vis.global_.offheight = size
-    model.vis.quality.shadowsize = 4 * size
-    model.vis.quality.numslices, model.vis.quality.numstacks = 12, 6
-    _restore_published_floor(model)
-    with explain_rendering_failure():
-        view = Camera(physics, size, size, camera)
-        view.render()
-    return view
-
-
-def _restore_published_floor(model: Any) -> None:
-    """MuJoCo 3.12 moved the floor's checker pattern. The published datasets show the old one."""
-    import mujoco
-
-    if tuple(map(int, mujoco.mj_versionString().split(".")[:2])) < FLOOR_MOVED_IN_VERSION:
-        return
-    planes = np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE)
-    grid = mujoco.mj_name2id(model.ptr, mujoco.mjtObj.mjOBJ_TEXTURE, "grid")
-    if grid < 0 or not planes.size:
-        return
-    shape = (model.tex_height[grid], model.tex_width[grid], model.tex_nchannel[grid])
-    texture = model.tex_data[model.tex_adr[grid] :][: np.prod(shape)].reshape(shape)
-    half_extents = model.geom_size[planes[0], [1, 0]]
-    shift = np.rint(np.multiply(shape[:2], half_extents + 1) / 2).astype(int)
-    texture[:] = np.roll(texture, shift, axis=(0, 1))

@@ -1,0 +1,40 @@
+"""Time every feature. Run this on an idle machine."""
+
+import argparse
+
+import torch
+
+from benchmarks import features
+from benchmarks.baseline import against_plain
+from mbrl.runtime.device import resolve_device, resolve_precision
+from mbrl.runtime.process import tune_process
+
+GROUPS = {
+    "baseline": against_plain,
+    "stages": features.stages,
+    "data": features.data,
+    "commands": features.commands,
+    "sampling": features.sampling,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        "scripts/bench",
+        description=__doc__,
+        epilog="\n".join(f"{name:<10}{group.__doc__}" for name, group in GROUPS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS, metavar="GROUP")
+    chosen = parser.parse_args().only
+    tune_process()
+    device = resolve_device()
+    precision = resolve_precision("auto", device)
+    print(f"PyTorch {torch.__version__}, {device}, {torch.get_num_threads()} threads, {precision}")
+    print("Medians, with the fastest and slowest.")
+    for name in chosen:
+        GROUPS[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,145 @@
+"""Each thing that a user waits for, on small and large inputs."""
+
+import io
+import itertools
+import os
+import subprocess
+import sys
+from contextlib import closing, redirect_stderr, redirect_stdout
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+import mbrl
+from benchmarks.timing import EPISODE_ROWS, random_episodes, repeated, report, seconds
+from mbrl.assembly import Assembly
+from mbrl.benchmarks.bundled import load_bundled
+from mbrl.config import compose_experiment, resolve
+from mbrl.data.episodes import Episodes
+from mbrl.envs.dmc import DMControl
+from mbrl.replay.windows import WindowSampler
+from mbrl.runtime.checkpoints import load_latest, save_checkpoint
+from mbrl.runtime.device import resolve_device
+from mbrl.training.evaluation import evaluate
+
+
+def stages() -> None:
+    """Updates, encoding, acting, evaluation and checkpoints, under each preset."""
+    data = random_episodes(100)
+    for preset in ("compact", "paper"):
+        fit, encode, train = _stages("lompo_walker", data, preset)
+        if preset == "compact":
+            report("compact model update", _update_times(fit, 20), per=20)
+        report(
+            f"{preset} encoding, 50,100 frames", [seconds(partial(_steps, encode, encode.updates))]
+        )
+        report(f"{preset} agent update, with its rollouts", _update_times(train, 200), per=200)
+        act = partial(train.policy.act, {"image": data.observation["image"][0]})
+        report(f"{preset} Policy.act", repeated(act, 200))
+        play = partial(
+            evaluate, train.policy, partial(DMControl, "walker", "walk", image_size=64), 1, 0
+        )
+        report(f"{preset} evaluation episode", repeated(play, 2))
+        with TemporaryDirectory() as folder:
+            state = {name: part.state_dict() for name, part in train.parts.items()}
+            report(
+                f"{preset} checkpoint, save",
+                repeated(partial(save_checkpoint, Path(folder), 0, state, 1), 2),
+            )
+            report(f"{preset} checkpoint, load", repeated(partial(load_latest, Path(folder)), 2))
+    report(
+        "SAC update, with its environment step",
+        _update_times(_stages("sac_walker")[0], 200),
+        per=200,
+    )
+
+
+def sampling() -> None:
+    """A paper-sized batch of windows, as the dataset grows."""
+    for episodes in (10, 100, 1000):
+        sampler = WindowSampler(random_episodes(episodes), resolve_device())
+        report(
+            f"64 x 50 windows from {episodes:,} episodes",
+            repeated(partial(sampler.sample, 64, 50), 30),
+        )
+
+
+def data() -> None:
+    """Rendering into the cache, opening it, and reading .npz folders."""
+    with TemporaryDirectory() as folder, patch.dict(os.environ, MBRL_CACHE=folder):
+        for size, episodes in ((128, 2), (64, 2), (64, 20)):
+            load = partial(load_bundled, "walker_medium_replay", image_size=size, episodes=episodes)
+            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+                cold = seconds(load)
+            frames = episodes * EPISODE_ROWS
+            report(f"render {frames:,} frames at {size} px, per frame", [cold], per=frames)
+        report("open and fingerprint them, cached", repeated(lambda: load().fingerprint))
+        _report_default_rendering()
+        walker, logs = load(), Path(folder, "logs")
+        logs.mkdir()
+        columns: dict[str, Any] = {
+            **walker.observation,
+            "action": walker.action,
+            "reward": walker.reward,
+        }
+        np.savez_compressed(logs / "0.npz", **{k: v[-EPISODE_ROWS:] for k, v in columns.items()})
+        for episodes in (20, 200):
+            for copy in range(len(list(logs.iterdir())), episodes):
+                (logs / f"{copy}.npz").write_bytes((logs / "0.npz").read_bytes())
+            report(
+                f"load_dataset, {episodes} .npz episodes",
+                repeated(partial(mbrl.load_dataset, logs), 2),
+            )
+
+
+def commands() -> None:
+    """Start-up, and a whole smoke run by command and by import."""
+    with TemporaryDirectory() as folder:
+        seeds = itertools.count()
+
+        def python(*arguments: str, status: int = 0) -> None:
+            run = subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True)
+            assert run.returncode == status, run.stderr
+
+        def smoke_by_import() -> None:
+            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+                mbrl.run("lompo_walker", preset="smoke", run_dir=Path(folder, str(next(seeds))))
+
+        train = partial(python, "-m", "mbrl.train", "+experiment=lompo_walker")
+        report("import mbrl", repeated(partial(python, "-c", "import mbrl"), 3))
+        report("--help", repeated(partial(train, "--help"), 3))
+        report("a mistyped key", repeated(partial(train, "sed=1", status=1), 3))
+        report(
+            "smoke run, command", repeated(lambda: train("preset=smoke", f"seed={next(seeds)}"), 2)
+        )
+        report("smoke run, mbrl.run", repeated(smoke_by_import, 2))
+
+
+def _stages(experiment: str, data: Episodes | None = None, preset: str = "compact") -> list[Any]:
+    assembly = Assembly(resolve(*compose_experiment(experiment, {"preset": preset})))
+    make_env = assembly.env_factory(data)
+    shapes = assembly.shapes(data, make_env)
+    model = assembly.world_model(shapes)
+    agent = assembly.agent(shapes, model)
+    return assembly.method(data=data, world_model=model, agent=agent, make_env=make_env, seed=0)
+
+
+def _steps(stage: Any, count: int, start: int = 0) -> None:
+    for update in range(start, start + count):
+        stage.step(update)
+
+
+def _update_times(stage: Any, count: int) -> list[float]:
+    starts = itertools.count(0, count)
+    return repeated(lambda: _steps(stage, count, next(starts)), 3)
+
+
+def _report_default_rendering() -> None:
+    with closing(DMControl("walker", "walk")) as env:
+        env.reset(seed=0)
+        times = repeated(partial(env.physics.render, 64, 64, 0), 30)
+    report("dm_control's own physics.render at 64 px, per frame", times)
