@@ -10,7 +10,7 @@ pytestmark = pytest.mark.learning
 
 
 def test_sac_learns_to_walk_from_state(tmp_path):
-    assert mbrl.run("sac_walker", run_dir=tmp_path)["evaluation"]["return_mean"] > 400
+    assert mbrl.run("sac_walker", run_dir=tmp_path)["evaluation"]["return_mean"] > 600
 
 
 def test_compact_lompo_clearly_beats_its_data(tmp_path):

@@ -6,3 +6,7 @@ defaults:
   - override /env: walker_walk
 
 experiment: sac_walker
+
+# A noisy collector falls and recovers often, which shows a world model what each action does.
+agent:
+  entropy_per_action: 0.4

@@ -1,11 +1,11 @@
 # @package _global_
 method:
   _target_: mbrl.methods.sac.sac
-  random_steps: 2500 # of uniform actions, before the first update
+  random_steps: 10000 # of uniform actions, before the first update
   capacity: 1000000
 
 schedule:
-  agent_updates: 47500 # each follows one environment step
+  agent_updates: 50000 # each follows one environment step
   batch_size: 256
 
 presets:

@@ -103,9 +103,8 @@ class LOMPO(nn.Module):
             critic_loss = bellman_error(values, backup)
             metrics = {"value": values.detach().mean(), "backup": backup.mean()}
             if self.cql_weight:
-                gap = self._soft_maximum(batch.state, action.detach()) - values[:, :real_rows].mean(
-                    1
-                )
+                soft_maximum = self._soft_maximum(batch.state, action.detach())
+                gap = soft_maximum - values[:, :real_rows].mean(1)
                 critic_loss = critic_loss + self.cql_weight * gap.sum()
                 metrics["cql_gap"] = gap.detach().mean()
         return critic_loss, actor_loss, metrics

@@ -23,13 +23,14 @@ class SAC(nn.Module):
         width: Count = 128,
         layers: Count = 2,
         critic_layer_norm: bool = True,
-        learning_rate: Positive = 5e-4,
+        learning_rate: Positive = 1e-3,
         discount: Fraction = 0.98,
-        target_rate: Fraction = 0.005,
+        target_rate: Fraction = 0.01,
         initial_temperature: Positive = 0.1,
+        entropy_per_action: float = -1.0,
     ) -> None:
         super().__init__()
-        self.target_entropy = -float(action_size)
+        self.target_entropy = entropy_per_action * action_size
         self.actor = MLP(state_size, 2 * action_size, width=width, layers=layers, activation="relu")
         self.critics = TwinCritics(
             state_size,

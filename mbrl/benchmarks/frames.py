@@ -1,13 +1,16 @@
 """Rendering recorded physics states once, into a cache."""
 
 import hashlib
-import io
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import signal
+import threading
+import time
+from collections.abc import Generator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
+import loky
 import numpy as np
 from filelock import FileLock
 
@@ -19,8 +22,8 @@ from mbrl.runtime.progress import Progress
 from mbrl.types import IMAGE
 
 LOOK_VERSION = 1  # Raise this when a change to the renderer changes its frames.
-MOST_FRAMES_PER_TASK = 2600  # Enough to repay opening a simulator, few enough to stop promptly.
-MOST_THREADS = 16  # Beyond this, the threads mostly wait for the interpreter's lock.
+FRAMES_PER_TASK = 1024  # Enough to repay opening a simulator.
+MOST_WORKERS = 16  # Each takes about 300 MB.
 
 
 def cached_frames(domain: str, task: str, physics: np.ndarray, size: int) -> np.ndarray:
@@ -32,36 +35,66 @@ def cached_frames(domain: str, task: str, physics: np.ndarray, size: int) -> np.
             # A second job waits here, and then finds the file.
             with FileLock(path.with_suffix(".lock")):
                 if not path.exists():
-                    with atomic_path(path) as partial:
-                        _render(lambda: DMControl(domain, task, image_size=size), physics, partial)
-        # Copy-on-write, because PyTorch wraps only writable arrays.
-        return np.load(path, mmap_mode="c")
+                    _write(path, domain, task, physics, size)
+        return _open(path)
     except OSError as error:
         raise MbrlError(f"Cannot use {path}: {error}. Set MBRL_CACHE to another folder.") from error
+
+
+def _open(path: Path) -> np.ndarray:
+    try:
+        # Copy-on-write, because PyTorch wraps only writable arrays.
+        return np.load(path, mmap_mode="c")
     except (ValueError, EOFError) as error:
         raise MbrlError(f"{path} is damaged ({error}). Delete it to render it again.") from error
 
 
-def _render(make_env: Callable[[], DMControl], physics: np.ndarray, path: Path) -> None:
-    with closing(make_env()) as env:
-        frame = env.render()
-    header = io.BytesIO()
-    layout = {"descr": "|u1", "fortran_order": False, "shape": (len(physics), *frame.shape)}
-    np.lib.format.write_array_header_1_0(header, layout)
-    path.write_bytes(header.getvalue())
+def _write(path: Path, domain: str, task: str, physics: np.ndarray, size: int) -> None:
+    # Plain writes: through a memory map, a full disk would be a crash and not an error.
+    with (
+        atomic_path(path) as scratch,
+        scratch.open("wb") as file,
+        closing(_render_in_parallel(domain, task, physics, size)) as batches,
+        Progress("render", len(physics), unit="frame") as progress,
+    ):
+        layout = {"descr": "|u1", "fortran_order": False, "shape": (len(physics), size, size, 3)}
+        np.lib.format.write_array_header_1_0(file, layout)
+        for frames in batches:
+            file.write(frames.data)
+            progress.advance(len(frames))
 
-    def render_rows(rows: np.ndarray) -> int:
-        # Plain writes: through a memory map, a full disk would be a crash and not an error.
-        with closing(make_env()) as env, path.open("rb+") as file:
-            file.seek(header.tell() + int(rows[0]) * frame.nbytes)
-            for state in physics[rows]:
-                file.write(env.observe_state(state)[IMAGE].tobytes())
-        return len(rows)
 
-    # Threads run in parallel here, because MuJoCo releases the interpreter's lock as it draws.
-    threads = min(os.cpu_count() or 1, MOST_THREADS)
-    rounds = -(-len(physics) // (threads * MOST_FRAMES_PER_TASK))
-    tasks = np.array_split(np.arange(len(physics)), min(rounds * threads, len(physics)))
-    with ThreadPoolExecutor(threads) as pool, Progress("render", len(physics), unit="frame") as bar:
-        for count in pool.map(render_rows, tasks):
-            bar.advance(count)
+def _render_in_parallel(
+    domain: str, task: str, physics: np.ndarray, size: int
+) -> Generator[np.ndarray, None, None]:
+    render = partial(_render, domain, task, size)
+    batches = np.split(physics, range(FRAMES_PER_TASK, len(physics), FRAMES_PER_TASK))
+    workers = min(loky.cpu_count(), len(batches), MOST_WORKERS)
+    if workers == 1:
+        yield from map(render, batches)
+        return
+    # Processes, because threads share Mesa's one rasteriser. loky's need no `__main__` guard.
+    pool = loky.ProcessPoolExecutor(
+        workers, initializer=_follow, initargs=(os.getpid(),), env={"LP_NUM_THREADS": "0"}
+    )
+    try:
+        yield from pool.map(render, batches)
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _render(domain: str, task: str, size: int, physics: np.ndarray) -> np.ndarray:
+    with closing(DMControl(domain, task, image_size=size)) as env:
+        return np.stack([env.observe_state(state)[IMAGE] for state in physics])
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

@@ -46,9 +46,9 @@ class DMControl(gymnasium.Env[Any, np.ndarray]):
         }
         self._camera = None
         if image_size is not None:
-            from mbrl.envs.dmc_camera import FastCamera  # Only once the back end is chosen.
+            from mbrl.envs.dmc_camera import open_camera  # Only once the back end is chosen.
 
-            self._camera = FastCamera(self.physics, camera, image_size)
+            self._camera = open_camera(self.physics, camera, image_size)
             self.render_mode = "rgb_array"
             spaces[IMAGE] = Box(0, 255, (image_size, image_size, 3), np.uint8)
         self.observation_space = Dict(spaces)
@@ -79,7 +79,7 @@ class DMControl(gymnasium.Env[Any, np.ndarray]):
         return self._observe(self._env.task.get_observation(self.physics))
 
     def render(self) -> Any:
-        return None if self._camera is None else self._camera.render()
+        return None if self._camera is None else self._camera.render().copy()
 
     def close(self) -> None:
         self._camera = None

@@ -12,36 +12,20 @@ from mbrl.errors import MbrlError
 FLOOR_MOVED_IN_VERSION = (3, 12)
 
 
-class FastCamera:
-    """Make this before `physics` first renders. It draws once, so that a failure shows at once."""
-
-    def __init__(self, physics: Physics, camera: int, size: int) -> None:
-        model = physics.model
-        if camera >= model.ncam:
-            raise MbrlError(f"camera={camera}: this task has cameras 0 to {model.ncam - 1}.")
-        # MuJoCo's defaults suit a window. At this size, finer meshes and shadows cannot be seen.
-        model.vis.global_.offwidth = model.vis.global_.offheight = size
-        model.vis.quality.shadowsize = 4 * size
-        model.vis.quality.numslices, model.vis.quality.numstacks = 12, 6
-        _restore_published_floor(model)
-        self._viewport = mujoco.MjrRect(0, 0, size, size)
-        self._pixels = np.empty((size, size, 3), np.uint8)
-        with explain_rendering_failure():
-            self._view = Camera(physics, size, size, camera)
-            self._contexts = physics.contexts
-            self.render()
-
-    def render(self) -> np.ndarray:
-        self._view.update()
-        with self._contexts.gl.make_current() as context:
-            context.call(self._draw)
-        return self._pixels[::-1].copy()
-
-    def _draw(self) -> None:
-        mujoco.mjr_render(self._viewport, self._view.scene.ptr, self._contexts.mujoco.ptr)
-        # Reading holds the interpreter's lock while it waits. Waiting here lets other threads draw.
-        mujoco.mjr_finish()
-        mujoco.mjr_readPixels(self._pixels, None, self._viewport, self._contexts.mujoco.ptr)
+def open_camera(physics: Physics, camera: int, size: int) -> Camera:
+    """Call this before `physics` first renders. It draws once, so that a failure shows at once."""
+    model = physics.model
+    if camera >= model.ncam:
+        raise MbrlError(f"camera={camera}: this task has cameras 0 to {model.ncam - 1}.")
+    # MuJoCo's defaults suit a window. At this size, finer meshes and shadows cannot be seen.
+    model.vis.global_.offwidth = model.vis.global_.offheight = size
+    model.vis.quality.shadowsize = 4 * size
+    model.vis.quality.numslices, model.vis.quality.numstacks = 12, 6
+    _restore_published_floor(model)
+    with explain_rendering_failure():
+        view = Camera(physics, size, size, camera)
+        view.render()
+    return view
 
 
 def _restore_published_floor(model: Any) -> None:

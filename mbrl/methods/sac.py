@@ -15,7 +15,7 @@ def sac(
     *,
     agent_updates: Natural,
     batch_size: Count = 256,
-    random_steps: Natural = 2500,
+    random_steps: Natural = 10_000,
     capacity: Count = 1_000_000,
 ) -> list[Stage]:
     env = make_env()

@@ -16,6 +16,6 @@ def tune_process() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_MAX, 0)
         libc.mallopt(M_TRIM_THRESHOLD, -1)
-    # Frames are rendered one per thread, so Mesa's own rasteriser threads only add waiting.
+    # On frames this small, Mesa's rasteriser threads only add waiting.
     os.environ.setdefault("LP_NUM_THREADS", "0")
     torch.backends.cudnn.benchmark = True

@@ -24,8 +24,8 @@ def cache(tmp_path, monkeypatch):
 
 
 def test_walker_medium_replay_has_its_documented_size_and_quality():
-    assert (RECORDING.is_first.sum(), (~RECORDING.is_first).sum()) == (100, 50_000)
-    assert RECORDING.reward.sum(dtype=np.float64) / 100 == pytest.approx(404.75, abs=0.01)
+    assert (RECORDING.is_first.sum(), (~RECORDING.is_first).sum()) == (120, 60_000)
+    assert RECORDING.reward.sum(dtype=np.float64) / 120 == pytest.approx(413.56, abs=0.01)
     assert sum(path.stat().st_size for path in BUNDLED_DATA.iterdir()) < 15e6
 
 
@@ -42,7 +42,8 @@ def test_each_recorded_action_leads_to_its_own_row():
 
 
 @pytest.mark.parametrize("size", [64, 128])
-def test_cached_frames_are_the_environments_in_order(cache, size):
+def test_cached_frames_are_the_environments_in_order(cache, monkeypatch, size):
+    monkeypatch.setattr(frames, "FRAMES_PER_TASK", 3)
     with closing(DMControl("walker", "walk", image_size=size)) as env:
         expected = [env.observe_state(state)["image"] for state in STATES]
     cached = cached_frames("walker", "walk", STATES, size)
@@ -50,8 +51,8 @@ def test_cached_frames_are_the_environments_in_order(cache, size):
 
 
 def test_two_jobs_at_once_render_once(cache, monkeypatch):
-    renders, render = [], frames._render
-    monkeypatch.setattr(frames, "_render", lambda *given: renders.append(render(*given)))
+    renders, render = [], frames._write
+    monkeypatch.setattr(frames, "_write", lambda *given: renders.append(render(*given)))
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(lambda _: cached_frames("walker", "walk", STATES, 64), range(2))
     assert len(renders) == 1
