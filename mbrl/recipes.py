@@ -49,6 +49,13 @@ class Recipe:
     def __call__(self, **available: Any) -> Any:
         """Call the target with its settings, and whichever of `available` it asks for."""
         wanted = {k: v for k, v in available.items() if k in self.parameters and v is not None}
+        for name in wanted.keys() & {"agent", "world_model"}:
+            kind = self._hints.get(name)
+            if inspect.isclass(kind) and not isinstance(wanted[name], kind):
+                raise MbrlError(
+                    f"{self.target.__name__} needs a {kind.__name__} as its {name}, "
+                    f"not {type(wanted[name]).__name__}."
+                )
         arguments = self.settings | wanted
         try:
             inspect.signature(self.target).bind(**arguments)

@@ -46,6 +46,8 @@ def execute(composed: DictConfig, command_line: Sequence[str]) -> dict[str, Any]
     """Start, resume or extend a run. Nothing is written until every input has been checked."""
     config = resolve(composed, command_line)
     source = _adopt_world_model(config, command_line) if config["init_from"] else None
+    if source is None and config["schedule"].get("model_updates") == 0:
+        raise MbrlError("schedule.model_updates=0 leaves the world model untrained. Use init_from.")
     assembly, folder = Assembly(config), RunFolder(config)
     folder.differences()
     precision = str(assembly.precision).removeprefix("torch.")
@@ -102,6 +104,7 @@ def _adopt_world_model(config: Config, command_line: Sequence[str]) -> SavedRun:
             raise MbrlError(
                 f"world_model.{key}={value}, but the model in {source.path} has {theirs.get(key)}."
             )
+    say(f"Reusing the world model in {source.path}, with no further model updates.")
     config["world_model"] = theirs
     config["schedule"]["model_updates"] = 0
     return source

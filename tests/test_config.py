@@ -44,6 +44,7 @@ PUBLISHED = {
         "layer_norm": False,
         "discount": 0.99,
         "target_rate": 0.005,
+        "actor_average_rate": None,
         "penalty": "log_prob",
         "penalty_weight": 5,
         "horizon": 5,
@@ -125,6 +126,7 @@ def test_the_models_rate_decays_over_however_many_updates_it_gets():
 def test_the_default_folder_depends_on_everything_but_the_device_and_logging(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     same = [{}, {"preset": "compact", "device": "cuda"}, {"logging.every": 7}]
+    same.append({"schedule.checkpoint_every": 4e3})
     assert len({RunFolder(config_for(**each)).path for each in same}) == 1
     different = [{"seed": seed} for seed in range(7)] + [{"agent.horizon": 2}]
     assert len({RunFolder(config_for(**each)).path for each in different}) == 8

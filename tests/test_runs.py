@@ -159,6 +159,18 @@ def test_data_that_changed_under_a_run_is_refused(quick, tmp_path):
         train(quick)
 
 
+def test_a_result_without_its_config_is_not_passed_off_as_this_runs(quick):
+    quick["run_dir"].mkdir()
+    (quick["run_dir"] / "result.json").write_text("{}")
+    with pytest.raises(MbrlError, match=r"has results but no config\.yaml"):
+        train(quick)
+
+
+def test_an_agent_that_the_method_cannot_train_is_refused_at_the_start(quick):
+    with pytest.raises(MbrlError, match="lompo needs a LOMPO as its agent, not SAC"):
+        train(quick, agent="sac")
+
+
 def test_a_folder_in_use_is_refused(quick):
     with FileLock(quick["run_dir"] / ".lock"), pytest.raises(MbrlError, match="in use"):
         train(quick)
@@ -182,6 +194,7 @@ def test_init_from_skips_the_model_and_learns_the_same_agent(quick, tmp_path):
         ({"world_model.members": 3}, "world_model.members=3, but the model in .* has 2"),
         ({"data.proprio": ["count"]}, "The model in .* but the data has"),
         ({"init_from": tmp_path}, "is not a run"),
+        ({"init_from": None, "schedule.model_updates": 0}, "untrained"),
         ({"init_from": None, "method": buffer}, "latent_buffer needs the model"),
     ]:
         with pytest.raises(MbrlError, match=cause):

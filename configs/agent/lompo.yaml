@@ -6,6 +6,7 @@ activation: elu
 layer_norm: false
 discount: 0.99
 target_rate: 0.005
+actor_average_rate: null # the policy is a moving average of the actor's weights, at this rate
 penalty: log_prob # log_prob, max_var, mean or none
 penalty_weight: 5.0
 horizon: 5
@@ -22,12 +23,16 @@ clip_norm: 100.0
 
 presets:
   compact:
+    width: 128
     actor_layers: 2
     critic_layers: 2
     activation: relu
     layer_norm: true
-    discount: 0.98
+    discount: 0.97
     target_rate: 0.01
-    penalty_weight: 1.0
+    actor_average_rate: 0.001
+    penalty_weight: 1.5
+    horizon: 3
+    noise: 0.5
   smoke:
     width: 32

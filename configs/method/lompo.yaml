@@ -21,13 +21,13 @@ schedule:
 presets:
   compact:
     method:
-      real_batch: 128
+      real_batch: 256
       imagined_batch: 128
-      rollout_windows: 128
+      rollout_windows: 192
     schedule:
-      model_updates: 12000
-      agent_updates: 40000
-      batch_size: 32
+      model_updates: 16000
+      agent_updates: 24000
+      batch_size: 24
       window: 16
   smoke:
     method:

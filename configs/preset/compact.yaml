@@ -5,5 +5,7 @@ presets:
   compact:
     schedule:
       checkpoint_every: 4000
+    evaluation:
+      every: 4000
     logging:
       video_every: 4000

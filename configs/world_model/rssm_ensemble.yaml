@@ -28,7 +28,7 @@ presets:
     decoder: dense
     resolution: 32
     latent_size: 32
-    recurrent_size: 128
+    recurrent_size: 160
     members: 5
     head_width: 128
     activation: silu
@@ -36,7 +36,7 @@ presets:
     train_all_members: true
     kl_balance: 0.8
     reward_weight: 35.0
-    learning_rate: 2.0e-3
+    learning_rate: 3.0e-3
     warmup_updates: 100
     decay_updates: ${schedule.model_updates}
   smoke:

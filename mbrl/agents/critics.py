@@ -1,10 +1,9 @@
 """Twin action-value critics and their slow copies."""
 
-from copy import deepcopy
-
 import torch
 from torch import Tensor, nn
 
+from mbrl.nn.averaging import move_towards, slow_copy
 from mbrl.nn.layers import MLP, Activation
 from mbrl.types import Transitions
 
@@ -36,7 +35,7 @@ class TwinCritics(nn.Module):
             layer_norm=layer_norm,
             members=2,
         )
-        self.target = deepcopy(self.online).requires_grad_(False)
+        self.target = slow_copy(self.online)
 
     def forward(self, state: Tensor, action: Tensor) -> Tensor:
         """[B, S], [B, A] -> [2, B]"""
@@ -50,10 +49,8 @@ class TwinCritics(nn.Module):
         value = self.target(torch.cat([batch.next_state, next_action], -1)).squeeze(-1).amin(0)
         return batch.reward + self.discount * (1 - batch.terminal) * (value + bonus)
 
-    @torch.no_grad()
     def update_targets(self) -> None:
-        targets: list[Tensor] = list(self.target.parameters())
-        torch._foreach_lerp_(targets, list(self.online.parameters()), self.target_rate)
+        move_towards(self.target, self.online, self.target_rate)
 
 
 def bellman_error(values: Tensor, backup: Tensor) -> Tensor:

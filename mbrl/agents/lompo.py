@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from mbrl.agents.critics import TwinCritics, bellman_error
 from mbrl.errors import choose
+from mbrl.nn.averaging import move_towards, slow_copy
 from mbrl.nn.layers import MLP, Activation
 from mbrl.nn.precision import autocast
 from mbrl.runtime.optimizer import Optimizer
@@ -30,6 +31,7 @@ class LOMPO(nn.Module):
         layer_norm: bool = False,
         discount: Fraction = 0.99,
         target_rate: Fraction = 0.005,
+        actor_average_rate: Fraction | None = None,
         penalty: PenaltyName = "log_prob",
         penalty_weight: NonNegative = 5.0,
         horizon: Count = 5,
@@ -64,6 +66,8 @@ class LOMPO(nn.Module):
             activation=activation,
             layer_norm=layer_norm,
         )
+        self.actor_average_rate = actor_average_rate
+        self.averaged_actor = slow_copy(self.actor) if actor_average_rate else None
         self.critics = TwinCritics(
             state_size,
             action_size,
@@ -81,7 +85,8 @@ class LOMPO(nn.Module):
         )
 
     def act(self, state: Tensor) -> Tensor:
-        return self.actor(state).tanh()
+        """The policy's action. The averaged actor, if there is one, plays no part in learning."""
+        return (self.averaged_actor or self.actor)(state).tanh()
 
     def update(self, batch: Transitions, real_rows: int) -> Metrics:
         """One step on a batch whose first `real_rows` come from the dataset."""
@@ -90,15 +95,17 @@ class LOMPO(nn.Module):
         actor_metrics = self.actor_optimizer.minimize(actor_loss)
         metrics = self.critic_optimizer.minimize(critic_loss) | actor_metrics | metrics
         self.critics.update_targets()
+        if self.averaged_actor and self.actor_average_rate:
+            move_towards(self.averaged_actor, self.actor, self.actor_average_rate)
         return metrics
 
     def losses(self, batch: Transitions, real_rows: int) -> tuple[Tensor, Tensor, Metrics]:
         """The critics' loss and the actor's."""
         with autocast(batch.state.device, self.precision):
-            action = self.act(batch.state)
+            action = self.actor(batch.state).tanh()
             actor_loss = -self.critics(batch.state, action).amin(0).mean()
             with torch.no_grad():
-                backup = self.critics.backup(batch, self.act(batch.next_state))
+                backup = self.critics.backup(batch, self.actor(batch.next_state).tanh())
             values = self.critics(batch.state, batch.action)
             critic_loss = bellman_error(values, backup)
             metrics = {"value": values.detach().mean(), "backup": backup.mean()}
@@ -136,7 +143,7 @@ class LOMPO(nn.Module):
         return max(self.noise * decay, self.noise_floor)
 
     def _explore(self, state: Tensor, noise: float) -> Tensor:
-        action = self.act(state)
+        action = self.actor(state).tanh()
         if self.uniform_rollouts:
             return action.uniform_(-1, 1)
         return (action + noise * torch.randn_like(action)).clamp(-1, 1)

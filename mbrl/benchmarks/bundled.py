@@ -5,7 +5,7 @@ from contextlib import closing
 
 import numpy as np
 
-from mbrl.benchmarks.frames import cached_frames
+from mbrl.benchmarks.frames import cached_frames, frames_key
 from mbrl.data.episodes import Episodes
 from mbrl.data.recordings import Recording
 from mbrl.envs.dmc import DMControl
@@ -31,6 +31,7 @@ def load_bundled(
         recording.reward,
         recording.is_first,
         recording.is_terminal,
+        rendered_from=frames_key(domain, task, recording.physics),
     )
 
 

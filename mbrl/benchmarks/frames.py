@@ -26,10 +26,15 @@ FRAMES_PER_TASK = 1024  # Enough to repay opening a simulator.
 MOST_WORKERS = 16  # Each takes about 300 MB.
 
 
+def frames_key(domain: str, task: str, physics: np.ndarray) -> str:
+    """What frames show, whichever machine draws them."""
+    digest = hashlib.sha256(f"{LOOK_VERSION} {task}".encode() + physics.tobytes())
+    return f"{domain}-{digest.hexdigest()[:16]}"
+
+
 def cached_frames(domain: str, task: str, physics: np.ndarray, size: int) -> np.ndarray:
     """One frame per state, memory-mapped. The file exists only once it is complete."""
-    key = hashlib.sha256(f"{LOOK_VERSION} {task}".encode() + physics.tobytes()).hexdigest()[:16]
-    path = cache_folder() / "frames" / f"{domain}-{size}px-{key}.npy"
+    path = cache_folder() / "frames" / f"{frames_key(domain, task, physics)}-{size}px.npy"
     try:
         if not path.exists():
             # A second job waits here, and then finds the file.

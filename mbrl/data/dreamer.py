@@ -62,6 +62,8 @@ def _read_columns(path: Path, proprio: Sequence[str]) -> tuple[Episodes, tuple[i
     _check_values(path, columns)
     observation = {key: columns[key] for key in proprio}
     is_terminal = _terminals(columns) & ~is_first
+    if (inside := np.flatnonzero(is_terminal & ~np.roll(is_first, -1))).size:
+        raise MbrlError(f"{path}: row {inside[0]} is terminal, but its episode goes on.")
     action = columns["action"].clip(-1, 1)
     return Episodes(observation, action, columns["reward"], is_first, is_terminal), shape[1:]
 

@@ -24,6 +24,8 @@ class Episodes:
     reward: np.ndarray
     is_first: np.ndarray
     is_terminal: np.ndarray
+    rendered_from: str | None = None
+    """Stands for simulated observations in the fingerprint, since renderers differ slightly."""
 
     @classmethod
     def join(cls, parts: Sequence["Episodes"]) -> Self:
@@ -74,9 +76,9 @@ class Episodes:
     @cached_property
     def fingerprint(self) -> str:
         """SHA-256 of the contents, whatever files they came from."""
-        digest = hashlib.sha256(repr(self.shapes.observation).encode())
-        rest = (self.action, self.reward, self.is_first, self.is_terminal)
-        for column in (*self.observation.values(), *rest):
+        digest = hashlib.sha256(repr((self.shapes.observation, self.rendered_from)).encode())
+        logged = [] if self.rendered_from else self.observation.values()
+        for column in (*logged, self.action, self.reward, self.is_first, self.is_terminal):
             digest.update(np.ascontiguousarray(column).data)
         return digest.hexdigest()
 

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 from types import TracebackType
 from typing import Self
 
@@ -12,8 +13,10 @@ SECONDS_BETWEEN_LINES = 30.0
 
 def say(message: str) -> None:
     """Print a line without breaking a bar."""
-    tqdm.write(message)
-    sys.stdout.flush()
+    # In `train | tee log`, Ctrl-C stops the reader too, and the checkpoint is still to be written.
+    with suppress(BrokenPipeError):
+        tqdm.write(message)
+        sys.stdout.flush()
 
 
 class Progress:

@@ -28,7 +28,9 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _identity(config: Mapping[str, Any]) -> dict[str, Any]:
-    return flatten({key: value for key, value in config.items() if key not in FREE_TO_CHANGE})
+    leaves = flatten({key: value for key, value in config.items() if key not in FREE_TO_CHANGE})
+    # 1e5 and 100000 are one setting.
+    return {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in leaves.items()}
 
 
 class RunFolder:
@@ -43,8 +45,10 @@ class RunFolder:
     def differences(self) -> dict[str, tuple[Any, Any]]:
         """How this config differs from the folder's. Only a longer last stage is allowed."""
         if not self._config_path.exists():
-            if list_checkpoints(self.path):
-                raise MbrlError(f"{self.path} has checkpoints but no config.yaml.")
+            if list_checkpoints(self.path) or self._result_path.exists():
+                raise MbrlError(
+                    f"{self.path} has results but no config.yaml. Choose another run_dir."
+                )
             return {}
         try:
             old = _identity(yaml.safe_load(self._config_path.read_bytes()))
@@ -77,7 +81,12 @@ class RunFolder:
     def finished_result(self) -> dict[str, Any] | None:
         if self.differences() or not self._result_path.exists():
             return None
-        return json.loads(self._result_path.read_bytes())
+        try:
+            return json.loads(self._result_path.read_bytes())
+        except ValueError as error:
+            raise MbrlError(
+                f"{self._result_path} is damaged. Delete it to write it again."
+            ) from error
 
     def begin(self) -> None:
         """Mark the run as unfinished, and record its config."""

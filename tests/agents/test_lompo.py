@@ -58,6 +58,20 @@ def test_an_update_equals_the_equations_applied_to_the_weights_from_before_it(cq
     torch.testing.assert_close(list(agent.critics.target.parameters()), averaged)
 
 
+def test_the_averaged_actor_is_the_policy_and_does_not_change_learning():
+    agents, batch = [], random_transitions(10)
+    for rate in (None, 0.25):
+        torch.manual_seed(1)
+        agents.append(small_agent(actor_average_rate=rate, actor_learning_rate=0.1))
+    plain, averaging = agents
+    expected = deepcopy(plain.actor)
+    for _ in range(3):
+        assert averaging.update(batch, 4) == plain.update(batch, 4)
+        for slow, fast in zip(expected.parameters(), plain.actor.parameters(), strict=True):
+            slow.data = 0.75 * slow.data + 0.25 * fast.data
+    torch.testing.assert_close(averaging.act(batch.state), expected(batch.state).tanh())
+
+
 def test_each_target_starts_as_a_copy_of_its_own_critic():
     critics = small_agent().critics
     torch.testing.assert_close(critics.target.state_dict(), critics.online.state_dict())

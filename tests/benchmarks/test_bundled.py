@@ -75,6 +75,13 @@ def test_what_a_killed_job_left_is_rendered_again(cache):
     assert list(cache.glob("*.npy")) == [path]
 
 
+def test_the_fingerprint_names_the_states_but_not_the_renderer():
+    first, other = (load_bundled("walker_medium_replay", episodes=2) for _ in range(2))
+    other.observation["image"][0] += 1
+    assert first.fingerprint == other.fingerprint
+    assert first.fingerprint != load_bundled("walker_medium_replay", episodes=1).fingerprint
+
+
 def test_a_few_episodes_come_with_their_proprioception():
     data = load_bundled("walker_medium_replay", episodes=2, proprio=["velocity"])
     assert data.observation["image"].shape == (1002, 64, 64, 3)

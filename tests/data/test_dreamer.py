@@ -91,6 +91,7 @@ def test_an_extra_row_of_flags_is_dropped_with_a_warning(tmp_path):
         ({"reward": np.array([None] * 6)}, "'reward' is object"),
         ({"action": np.full((6, 2), 7.0)}, "'action' reaches 7"),
         ({"action": np.ones(6, int)}, "'action' holds integers"),
+        ({"is_terminal": np.arange(6) == 3}, "row 3 is terminal, but its episode goes on"),
         ({"rows": 1}, "no transition"),
     ],
 )

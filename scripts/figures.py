@@ -1,0 +1,78 @@
+"""Draw the manual's figures from finished runs: .venv/bin/python scripts/figures.py RUN_DIR..."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import torch
+
+import mbrl
+from mbrl.agents.policy import Policy
+from mbrl.envs.dmc import DMControl
+from mbrl.types import Windows
+
+FIGURES = Path(__file__).resolve().parent.parent / "docs" / "figures"
+CURVES = [
+    ("world_model", "image_loss", "Image loss"),
+    ("world_model", "kl_loss", "KL, nats"),
+    ("agent", "value", "Critics' value"),
+    ("evaluation", "return_mean", "Return (dots: final policy)"),
+]
+FIRST_STEP, CONTEXT, SHOWN = 200, 5, [0, 2, 4, 5, 6, 7, 8, 10, 12, 14, 16, 19]
+
+
+def draw_curves(runs: list[Path]) -> None:
+    figure, axes = plt.subplots(1, len(CURVES), figsize=(13, 3), layout="constrained")
+    for run in runs:
+        result = json.loads((run / "result.json").read_text())
+        lines = list(map(json.loads, (run / "metrics.jsonl").read_text().splitlines()))
+        for axis, (stage, key, title) in zip(axes, CURVES, strict=True):
+            points = [(line["update"], line[key]) for line in lines if line["stage"] == stage]
+            (curve,) = axis.plot(*zip(*points, strict=True), label=f"seed {result['seed']}")
+            part = "Model" if stage == "world_model" else "Agent"
+            axis.set(title=title, xlabel=f"{part} updates")
+        final = result["stages"][-1]["updates"], result["evaluation"]["return_mean"]
+        axes[-1].plot(*final, "o", color=curve.get_color())
+    axes[-1].axhline(result["dataset"]["return_mean"], color="grey", ls="--", label="data's mean")
+    axes[-1].set_ylim(0, 1000)
+    axes[-1].legend(ncols=2, loc="lower right", frameon=False)
+    figure.savefig(FIGURES / "lompo_walker_curves.png", dpi=100)
+
+
+def draw_prediction(run: Path) -> None:
+    """On a new episode by the run's own policy, which the model has never seen."""
+    torch.manual_seed(0)
+    frames, actions = _play(mbrl.load_policy(run), FIRST_STEP + SHOWN[-1] + 1)
+    truth, action = (torch.tensor(np.stack(x[FIRST_STEP:]))[:, None] for x in (frames, actions))
+    unused = torch.zeros(len(action), 1)
+    windows = Windows({"image": truth}, action, unused, unused, unused)
+    prediction = mbrl.load_world_model(run).dream(windows, CONTEXT)
+    figure, axes = plt.subplots(2, len(SHOWN), figsize=(12, 2.25), layout="compressed")
+    for row, video, name in zip(axes, (truth, prediction), ("Truth", "Model"), strict=True):
+        row[0].set_ylabel(name)
+        for axis, step in zip(row, SHOWN, strict=True):
+            axis.imshow(video[step, 0])
+            axis.set(xticks=[], yticks=[])
+    for axis, step in zip(axes[0], SHOWN, strict=True):
+        axis.set_title("seen" if step < CONTEXT else f"+{step - CONTEXT + 1}", fontsize=10)
+    figure.savefig(FIGURES / "lompo_walker_prediction.png", dpi=100)
+
+
+def _play(policy: Policy, steps: int) -> tuple[list[Any], list[Any]]:
+    with DMControl("walker", "walk", image_size=64) as env:
+        observation, _ = env.reset(seed=0)
+        frames, actions = [observation["image"]], [np.zeros(6, np.float32)]
+        for _ in range(steps):
+            actions.append(policy.act(observation))
+            observation, *_ = env.step(actions[-1])
+            frames.append(observation["image"])
+    return frames, actions
+
+
+if __name__ == "__main__":
+    FIGURES.mkdir(exist_ok=True)
+    draw_curves([Path(argument) for argument in sys.argv[1:]])
+    draw_prediction(Path(sys.argv[1]))
