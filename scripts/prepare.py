@@ -40,7 +40,8 @@ def install_packages(extras: str) -> None:
     if sys.platform == "linux" and not succeeds(PYTHON, "-m", "pip", "show", "torch"):
         install_cpu_torch_without_gpu()
     subprocess.run([*PIP_INSTALL, "--editable", f".{extras}"], check=True, cwd=ROOT)
-    stamp.write_text(wanted)
+    for satisfied in (stamp, VENV / ".installed"):
+        satisfied.write_text(wanted)
 
 
 def install_cpu_torch_without_gpu() -> None:

@@ -71,10 +71,11 @@ def test_a_sweep_gives_a_complete_run_for_each_seed(tmp_path):
         (["+experiment=lompo_walker", "agent.penalty=variance"], "agent.penalty=variance"),
         (["+experiment=lompo_walker", "data.path=absent"], "absent does not exist"),
         (["+experiment=lompo_walker", "device=cuda"], "needs a GPU"),
+        (["+experiment=lompo_walker"], "Cannot render"),
     ],
 )
 def test_bad_input_gets_a_short_message_and_leaves_nothing_behind(tmp_path, arguments, cause):
-    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "MUJOCO_EGL_DEVICE_ID": "99"}
     run = finish([*SMOKE[:3], *arguments], tmp_path, env=environment)
     assert run.returncode == 1
     assert cause in run.stderr

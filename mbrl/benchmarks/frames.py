@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+from collections import deque
 from collections.abc import Generator
 from contextlib import closing
 from functools import partial
@@ -83,7 +84,10 @@ def _render_in_parallel(
         workers, initializer=_follow, initargs=(os.getpid(),), env={"LP_NUM_THREADS": "0"}
     )
     try:
-        yield from pool.map(render, batches)
+        # Not `map`, which cancels on failure: loky then trips over the cancelled tasks.
+        tasks = deque(pool.submit(render, batch) for batch in batches)
+        while tasks:
+            yield tasks.popleft().result()
     finally:
         pool.shutdown(kill_workers=True)
 

@@ -1,0 +1,44 @@
+"""The set-up script's decisions, on a machine that is only pretended."""
+
+import pytest
+
+import prepare
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    """Lists the commands run. Rendering works once something has been installed."""
+    commands = []
+
+    def succeeds(*command):
+        commands.append(" ".join(command))
+        if prepare.RENDER in command:
+            return any(each.startswith("apt-get install") for each in commands)
+        return command[0] not in ("sudo", "nvidia-smi")
+
+    monkeypatch.setattr(prepare, "succeeds", succeeds)
+    monkeypatch.setattr(prepare, "VENV", tmp_path)
+    monkeypatch.setattr(prepare.sys, "platform", "linux")
+    monkeypatch.delenv("MUJOCO_GL", raising=False)
+    return commands
+
+
+def test_root_installs_the_missing_libraries_once(machine, monkeypatch):
+    monkeypatch.setattr(prepare.os, "geteuid", lambda: 0)
+    prepare.prepare_rendering()
+    assert "apt-get install -y libegl1 libgl1 libgl1-mesa-dri" in machine
+    machine.clear()
+    prepare.prepare_rendering()
+    assert machine == []
+
+
+def test_a_user_without_the_right_is_told_the_one_command(machine, monkeypatch, capsys):
+    monkeypatch.setattr(prepare.os, "geteuid", lambda: 1000)
+    prepare.prepare_rendering()
+    assert "sudo apt-get install -y libegl1 libgl1 libgl1-mesa-dri" in capsys.readouterr().err
+    assert not any("install" in command for command in machine)
+
+
+def test_a_machine_without_a_gpu_takes_the_cpu_build(machine):
+    prepare.install_cpu_torch_without_gpu()
+    assert machine[-1].endswith("+cpu")
