@@ -23,7 +23,7 @@ from mbrl.runtime.progress import Progress
 from mbrl.types import IMAGE
 
 LOOK_VERSION = 1  # Raise this when a change to the renderer changes its frames.
-FRAMES_PER_TASK = 1024  # Enough to repay opening a simulator.
+FRAMES_PER_TASK = 2048  # Enough to repay opening a simulator.
 MOST_WORKERS = 16  # Each takes about 300 MB.
 
 
