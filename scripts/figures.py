@@ -38,7 +38,7 @@ def draw_curves(runs: list[Path]) -> None:
         axes[-1].plot(*final, "o", color=curve.get_color())
     axes[-1].axhline(result["dataset"]["return_mean"], color="grey", ls="--", label="data's mean")
     axes[-1].set_ylim(0, 1000)
-    axes[-1].legend(ncols=2, loc="lower right", frameon=False)
+    figure.legend(*axes[-1].get_legend_handles_labels(), loc="outside right center", frameon=False)
     figure.savefig(FIGURES / "lompo_walker_curves.png", dpi=100)
 
 
