@@ -102,10 +102,10 @@ class LOMPO(nn.Module):
     def losses(self, batch: Transitions, real_rows: int) -> tuple[Tensor, Tensor, Metrics]:
         """The critics' loss and the actor's."""
         with autocast(batch.state.device, self.precision):
-            action = self.actor(batch.state).tanh()
+            action = self._learning_action(batch.state)
             actor_loss = -self.critics(batch.state, action).amin(0).mean()
             with torch.no_grad():
-                backup = self.critics.backup(batch, self.actor(batch.next_state).tanh())
+                backup = self.critics.backup(batch, self._learning_action(batch.next_state))
             values = self.critics(batch.state, batch.action)
             critic_loss = bellman_error(values, backup)
             metrics = {"value": values.detach().mean(), "backup": backup.mean()}
@@ -142,8 +142,12 @@ class LOMPO(nn.Module):
         decay = 0.5 ** (update / self.noise_half_life) if self.noise_half_life else 1.0
         return max(self.noise * decay, self.noise_floor)
 
+    def _learning_action(self, state: Tensor) -> Tensor:
+        """The action of the actor under training, never of its average."""
+        return self.actor(state).tanh()
+
     def _explore(self, state: Tensor, noise: float) -> Tensor:
-        action = self.actor(state).tanh()
+        action = self._learning_action(state)
         if self.uniform_rollouts:
             return action.uniform_(-1, 1)
         return (action + noise * torch.randn_like(action)).clamp(-1, 1)

@@ -24,7 +24,7 @@ from mbrl.types import IMAGE
 
 LOOK_VERSION = 1  # Raise this when a change to the renderer changes its frames.
 FRAMES_PER_TASK = 2048  # Enough to repay opening a simulator.
-MOST_WORKERS = 16  # Each takes about 300 MB.
+MOST_WORKERS = 16  # Each holds a simulator and a batch of frames in memory.
 
 
 def frames_key(domain: str, task: str, physics: np.ndarray) -> str:

@@ -55,14 +55,15 @@ def _read_columns(path: Path, proprio: Sequence[str]) -> tuple[Episodes, tuple[i
         columns[key] = columns[key][:, 0]
 
     is_first = (np.arange(rows) == 0) | (columns.get("is_first", 0) != 0)
-    if (is_first & np.roll(is_first, -1)).any():
+    is_last = np.roll(is_first, -1)
+    if (is_first & is_last).any():
         raise MbrlError(f"{path}: 'is_first' marks an episode of one row, which has no transition.")
     # Nothing led to a first row, so recorders leave anything there.
     columns["action"][is_first] = columns["reward"][is_first] = 0
     _check_values(path, columns)
     observation = {key: columns[key] for key in proprio}
     is_terminal = _terminals(columns) & ~is_first
-    if (inside := np.flatnonzero(is_terminal & ~np.roll(is_first, -1))).size:
+    if (inside := np.flatnonzero(is_terminal & ~is_last)).size:
         raise MbrlError(f"{path}: row {inside[0]} is terminal, but its episode goes on.")
     action = columns["action"].clip(-1, 1)
     return Episodes(observation, action, columns["reward"], is_first, is_terminal), shape[1:]

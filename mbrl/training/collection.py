@@ -23,8 +23,8 @@ class Collector:
     def __init__(self, env: Env, seed: int) -> None:
         self.env = env
         self.seed = seed
-        self.keys = shapes_of(env).vector_keys
-        self.action_size = shapes_of(env).action_size
+        shapes = shapes_of(env)
+        self.keys, self.action_size = shapes.vector_keys, shapes.action_size
         self.finished: list[dict[str, np.ndarray]] = []
         self._start_episode()
 
