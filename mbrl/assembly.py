@@ -74,7 +74,9 @@ class Assembly:
 
     def agent(self, shapes: Shapes, model: WorldModel | None) -> Any:
         state_size = model.state_size if model else shapes.vector_size
-        return self._part("agent", state_size=state_size, action_size=shapes.action_size)
+        return self._part(
+            "agent", shapes=shapes, state_size=state_size, action_size=shapes.action_size
+        )
 
     def evaluation(self, make_env: EnvFactory | None) -> Evaluation | None:
         return self._evaluation(make_env=make_env) if make_env else None

@@ -14,7 +14,7 @@ from mbrl.errors import MbrlError
 # Arguments that the run supplies to whatever asks for them by name. A config cannot set them.
 SUPPLIED = frozenset(
     {"shapes", "state_size", "action_size", "precision", "seed"}
-    | {"data", "world_model", "agent", "make_env"}
+    | {"data", "held_out", "world_model", "agent", "make_env"}
 )
 
 

@@ -39,7 +39,9 @@ class SavedRun:
         has_model = self.config["world_model"]
         filter = self.world_model() if has_model else VectorFilter(self.shapes, self.device)
         state_size = filter.features(filter.initial(1)).shape[1]
-        agent = self._load("agent", state_size=state_size, action_size=self.shapes.action_size)
+        agent = self._load(
+            "agent", shapes=self.shapes, state_size=state_size, action_size=self.shapes.action_size
+        )
         return Policy(filter, agent.act, self.shapes, self.device)  # type: ignore[arg-type]
 
     def check_model_is_trained(self) -> None:

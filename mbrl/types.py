@@ -20,6 +20,7 @@ Fraction = Annotated[float, Ge(0), Le(1)]
 
 Observation: TypeAlias = "dict[str, Tensor]"
 Metrics: TypeAlias = "dict[str, Tensor]"
+Bounds: TypeAlias = tuple[tuple[float, ...], tuple[float, ...]]
 
 IMAGE = "image"
 """The observation key of uint8 frames, channels last. Every other key holds a float vector."""
@@ -27,11 +28,17 @@ IMAGE = "image"
 
 @dataclass(frozen=True)
 class Shapes:
-    """What rows hold: each observation's shape, the action's size, and whether any is terminal."""
+    """What rows hold: each observation's shape, the action's size, and whether any is terminal.
+
+    A `discrete` action is one of `action_size` choices, held as a one-hot vector. A continuous one
+    lies in [-1, 1], which stands for `action_bounds` (low, high) if the logs used other units.
+    """
 
     observation: dict[str, tuple[int, ...]]
     action_size: int
     has_terminals: bool = False
+    discrete: bool = False
+    action_bounds: Bounds | None = None
 
     @property
     def vector_keys(self) -> list[str]:
