@@ -55,17 +55,18 @@ class CountingModel(WorldModel):
     def observe(self, embedding, action, state=None):
         return embedding
 
-    def imagine(self, state, action):
-        state = state + 1
+    def advance(self, state, action):
+        return state + 1
+
+    def predict(self, state):
         priors = Gaussian(torch.stack([state - 2, state + 2]), torch.ones(2, *state.shape))
         ended = (state[:, 0] == self.end).float()
         return Prediction(state, torch.full_like(ended, 10), ended, state, priors)
 
-    def update(self, windows):
+    def loss(self, windows):
         raise NotImplementedError
 
-    def draw(self, state):
-        raise NotImplementedError
+    update = loss
 
 
 @contextmanager

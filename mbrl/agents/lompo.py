@@ -6,14 +6,14 @@ import torch
 from torch import Tensor, nn
 
 from mbrl.agents.critics import TwinCritics, bellman_error
-from mbrl.errors import choose
+from mbrl.errors import MbrlError
 from mbrl.nn.averaging import move_towards, slow_copy
 from mbrl.nn.layers import MLP, Activation
 from mbrl.nn.precision import autocast
 from mbrl.runtime.optimizer import Optimizer
 from mbrl.types import Count, Fraction, Metrics, NonNegative, Positive, Transitions
 from mbrl.world_models.base import WorldModel
-from mbrl.world_models.penalties import PENALTIES, PenaltyName
+from mbrl.world_models.penalties import PenaltyChoice, check_penalty, find_penalty
 
 
 class LOMPO(nn.Module):
@@ -32,7 +32,7 @@ class LOMPO(nn.Module):
         discount: Fraction = 0.99,
         target_rate: Fraction = 0.005,
         actor_average_rate: Fraction | None = None,
-        penalty: PenaltyName = "log_prob",
+        penalty: PenaltyChoice = "log_prob",
         penalty_weight: NonNegative = 5.0,
         horizon: Count = 5,
         cql_weight: NonNegative = 0.0,
@@ -48,7 +48,7 @@ class LOMPO(nn.Module):
         precision: torch.dtype = torch.float32,
     ) -> None:
         super().__init__()
-        self.penalty = choose("penalty", penalty, PENALTIES)
+        self.penalty_choice, self.penalty = penalty, find_penalty(penalty)
         self.penalty_weight = penalty_weight
         self.horizon = horizon
         self.cql_weight = cql_weight
@@ -83,6 +83,14 @@ class LOMPO(nn.Module):
         self.critic_optimizer = optimizer(
             "critic", self.critics.online.parameters(), critic_learning_rate
         )
+
+    def check_model(self, model: WorldModel) -> None:
+        if model.shapes.discrete:
+            raise MbrlError(
+                "The agent LOMPO takes continuous actions only, but the data's are discrete. "
+                "Offline DreamerV2 takes both."
+            )
+        check_penalty(self.penalty_choice, model)
 
     def act(self, state: Tensor) -> Tensor:
         """The policy's action. The averaged actor, if there is one, plays no part in learning."""
@@ -127,8 +135,9 @@ class LOMPO(nn.Module):
             step = model.imagine(state, action)
             penalty = self.penalty(step.priors, step.latent)
             reward = step.reward - self.penalty_weight * penalty
-            steps.append((running, penalty, state, action, reward, step.state, step.terminal))
-            state, running = step.state, running & (step.terminal == 0)
+            ended = step.terminal > 0.5
+            steps.append((running, penalty, state, action, reward, step.state, ended.float()))
+            state, running = step.state, running & ~ended
         kept, *columns = map(torch.cat, zip(*steps, strict=True))
         penalty, *columns = (column[kept] for column in columns)
         transitions = Transitions(*columns)

@@ -19,6 +19,7 @@ def lompo(
     data: Episodes,
     world_model: WorldModel,
     agent: LOMPO,
+    held_out: Episodes | None = None,
     *,
     model_updates: Natural = 25_000,
     agent_updates: Natural = 150_000,
@@ -36,13 +37,19 @@ def lompo(
     latent_buffer: str | None = None,
 ) -> list[Stage]:
     """The defaults are the published settings. configs/method explains each one."""
+    agent.check_model(world_model)
     windows = WindowSampler(data, world_model.device, favour_ends=favour_ends)
     replay = LatentReplay(windows, world_model, imagined_capacity or max(data.transitions, prefill))
     stages: list[Stage] = []
     if model_updates:
         stages.append(
             FitWorldModel(
-                world_model, windows, updates=model_updates, batch_size=batch_size, window=window
+                world_model,
+                windows,
+                updates=model_updates,
+                batch_size=batch_size,
+                window=window,
+                held_out=held_out,
             )
         )
     if latent_buffer is None:

@@ -1,7 +1,8 @@
 """Distributions as plain tensors: no validation, so no host synchronisation."""
 
 import math
-from typing import NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, Self
 
 import torch
 from torch import Tensor
@@ -9,6 +10,33 @@ from torch.nn import functional as F
 
 HALF_LOG_TAU = 0.5 * math.log(math.tau)
 MIN_STD = 0.1
+EDGE = 1 - 1e-6
+
+
+class Latent(Protocol):
+    """A distribution over vectors [..., Z]. Densities and divergences are of the whole vector."""
+
+    @property
+    def mean(self) -> Tensor: ...
+
+    @property
+    def variance(self) -> Tensor: ...
+
+    def sample(self, noise: Tensor | None = None) -> Tensor: ...
+
+    def log_prob(self, value: Tensor) -> Tensor: ...
+
+    def kl(self, other: Any) -> Tensor: ...
+
+    def detach(self) -> "Latent": ...
+
+
+def softplus_std(raw: Tensor) -> Tensor:
+    return F.softplus(raw) + MIN_STD
+
+
+def sigmoid_std(raw: Tensor) -> Tensor:
+    return 2 * (raw / 2).sigmoid() + MIN_STD
 
 
 class Gaussian(NamedTuple):
@@ -18,10 +46,14 @@ class Gaussian(NamedTuple):
     std: Tensor
 
     @classmethod
-    def from_output(cls, output: Tensor) -> Self:
-        """[..., 2Z] -> means, and softplus standard deviations above a floor."""
+    def from_output(cls, output: Tensor, to_std: Callable[[Tensor], Tensor] = softplus_std) -> Self:
+        """[..., 2Z] -> means, and standard deviations above a floor."""
         mean, raw_std = output.chunk(2, -1)
-        return cls(mean, F.softplus(raw_std) + MIN_STD)
+        return cls(mean, to_std(raw_std))
+
+    @property
+    def variance(self) -> Tensor:
+        return self.std.square()
 
     def sample(self, noise: Tensor | None = None) -> Tensor:
         noise = torch.randn_like(self.mean) if noise is None else noise
@@ -39,6 +71,91 @@ class Gaussian(NamedTuple):
 
     def detach(self) -> "Gaussian":
         return Gaussian(self.mean.detach(), self.std.detach())
+
+
+class Categorical(NamedTuple):
+    """V independent choices of C classes, as tables [..., V, C]. Values are one-hot, [..., V·C]."""
+
+    probs: Tensor
+    log_probs: Tensor
+
+    @classmethod
+    def from_output(cls, output: Tensor, classes: int) -> Self:
+        log_probs = output.unflatten(-1, (-1, classes)).log_softmax(-1)
+        return cls(log_probs.exp(), log_probs)
+
+    @property
+    def mean(self) -> Tensor:
+        return self.probs.flatten(-2)
+
+    @property
+    def variance(self) -> Tensor:
+        return self.mean * (1 - self.mean)
+
+    @property
+    def mode(self) -> Tensor:
+        return self._one_hot(self.probs.argmax(-1, keepdim=True))
+
+    def sample(self, noise: Tensor | None = None) -> Tensor:
+        """Straight-through: its gradient is that of the probabilities. `noise` is uniform."""
+        probs = self.probs.detach()
+        # Inverting the cumulative sum takes one random number a variable, not one a class.
+        noise = torch.rand_like(probs[..., :1]) if noise is None else noise
+        index = (probs.cumsum(-1)[..., :-1] <= noise).sum(-1, keepdim=True)
+        return self._one_hot(index) + (self.probs - probs).flatten(-2)
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        return (value.detach() * self.log_probs.flatten(-2)).sum(-1)
+
+    def entropy(self) -> Tensor:
+        return -(self.probs * self.log_probs).sum((-2, -1))
+
+    def kl(self, other: "Categorical") -> Tensor:
+        """KL(self ‖ other), summed over the variables."""
+        return (self.probs * (self.log_probs - other.log_probs)).sum((-2, -1))
+
+    def detach(self) -> "Categorical":
+        return Categorical(self.probs.detach(), self.log_probs.detach())
+
+    def _one_hot(self, index: Tensor) -> Tensor:
+        return torch.zeros_like(self.probs).scatter_(-1, index, 1).flatten(-2)
+
+
+class TruncatedNormal(NamedTuple):
+    """A diagonal normal cut to [-1, 1]. Its mode lies inside, so much of its mass does too."""
+
+    mode: Tensor
+    scale: Tensor
+
+    @classmethod
+    def from_output(cls, output: Tensor) -> Self:
+        raw_mode, raw_scale = output.chunk(2, -1)
+        return cls(raw_mode.tanh(), sigmoid_std(raw_scale))
+
+    def sample(self) -> Tensor:
+        """By the inverse of its distribution function, which carries the gradient."""
+        low, high = map(torch.erf, self._bounds())
+        level = low.lerp(high, torch.rand_like(low)).clamp(-EDGE, EDGE)
+        value = self.mode + math.sqrt(2) * self.scale * level.erfinv()
+        return value.detach().clamp(-EDGE, EDGE) + (value - value.detach())
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        return Gaussian(self.mode, self.scale).log_prob(value) - self._mass().log().sum(-1)
+
+    def entropy(self) -> Tensor:
+        low, high = (bound * (-bound.square()).exp() for bound in self._bounds())
+        mass = self._mass()
+        tails = (low - high) / (2 * math.sqrt(math.pi) * mass)
+        return (0.5 + HALF_LOG_TAU + (self.scale * mass).log() + tails).sum(-1)
+
+    def _bounds(self) -> tuple[Tensor, Tensor]:
+        """Where -1 and 1 lie, in the units of the error function."""
+        unit = math.sqrt(2) * self.scale
+        return (-1 - self.mode) / unit, (1 - self.mode) / unit
+
+    def _mass(self) -> Tensor:
+        low, high = self._bounds()
+        return (high.erf() - low.erf()) / 2
 
 
 def sample_squashed(gaussian: Gaussian) -> tuple[Tensor, Tensor]:

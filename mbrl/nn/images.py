@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mbrl.errors import MbrlError
-from mbrl.nn.layers import glorot, hidden_layers, linear
+from mbrl.nn.layers import ACTIVATIONS, Activation, glorot, hidden_layers, linear
 
 ImageShape = tuple[int, ...]
 Side = Literal[64, 128]
@@ -18,7 +18,10 @@ Side = Literal[64, 128]
 def check_image_shape(shape: ImageShape) -> None:
     height, width, _ = shape
     if height != width or height not in get_args(Side):
-        raise MbrlError(f"Images are {height}x{width}. The world model takes 64x64 or 128x128.")
+        raise MbrlError(
+            f"Images are {height}x{width}. The world model takes 64x64 or 128x128. "
+            "Set data.image_size=64 to resize them."
+        )
 
 
 def to_images(frames: Tensor, side: int, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -61,12 +64,15 @@ class Convolutions(nn.Sequential):
 class ConvEncoder(nn.Module):
     """The published encoder: 4x4 convolutions of stride 2, down to a 2x2 map."""
 
-    def __init__(self, shape: ImageShape, depth: int) -> None:
+    def __init__(self, shape: ImageShape, depth: int, activation: Activation = "relu") -> None:
         super().__init__()
         multiples = (1, 2, 4, 8) if shape[0] == 64 else (1, 2, 4, 8, 8)
         layers: list[nn.Module] = []
         for inputs, outputs in pairwise([shape[2], *(depth * m for m in multiples)]):
-            layers += [nn.Conv2d(inputs, outputs, 4, stride=2), nn.ReLU(inplace=True)]
+            layers += [
+                nn.Conv2d(inputs, outputs, 4, stride=2),
+                ACTIVATIONS[activation](inplace=True),
+            ]
         self.layers = Convolutions(*layers)
         self.size = 32 * depth
 
@@ -77,7 +83,9 @@ class ConvEncoder(nn.Module):
 class ConvDecoder(nn.Module):
     """The published decoder: a linear map to a 1x1 image, then transposed convolutions."""
 
-    def __init__(self, feature_size: int, shape: ImageShape, depth: int) -> None:
+    def __init__(
+        self, feature_size: int, shape: ImageShape, depth: int, activation: Activation = "relu"
+    ) -> None:
         super().__init__()
         multiples = (4, 2, 1) if shape[0] == 64 else (4, 2, 1, 1)
         kernels = (5, 6, 6) if shape[0] == 64 else (5, 5, 6, 6)
@@ -87,7 +95,10 @@ class ConvDecoder(nn.Module):
         _initialise(self.first)
         layers: list[nn.Module] = []
         for (inputs, outputs), kernel in zip(pairwise(channels), kernels, strict=True):
-            layers += [nn.ReLU(inplace=True), nn.ConvTranspose2d(inputs, outputs, kernel, stride=2)]
+            layers += [
+                ACTIVATIONS[activation](inplace=True),
+                nn.ConvTranspose2d(inputs, outputs, kernel, stride=2),
+            ]
         self.layers = Convolutions(*layers)
 
     def forward(self, features: Tensor) -> Tensor:
@@ -101,14 +112,14 @@ class ConvDecoder(nn.Module):
 class PatchEncoder(nn.Module):
     """A light encoder: an 8x8 grid of patches, then one convolution down to a 4x4 map."""
 
-    def __init__(self, shape: ImageShape, depth: int) -> None:
+    def __init__(self, shape: ImageShape, depth: int, activation: Activation = "relu") -> None:
         super().__init__()
         patch = shape[0] // 8
         self.layers = Convolutions(
             nn.Conv2d(shape[2], depth, patch, stride=patch),
-            nn.ReLU(inplace=True),
+            ACTIVATIONS[activation](inplace=True),
             nn.Conv2d(depth, 2 * depth, 3, stride=2, padding=1),
-            nn.ReLU(inplace=True),
+            ACTIVATIONS[activation](inplace=True),
         )
         self.size = 32 * depth
 
@@ -117,9 +128,11 @@ class PatchEncoder(nn.Module):
 
 
 class DenseDecoder(nn.Module):
-    """A light decoder: an MLP with one output for each value of the image."""
+    """A light decoder: an MLP with one output for each value of the image. It always uses SiLU."""
 
-    def __init__(self, feature_size: int, shape: ImageShape, depth: int) -> None:
+    def __init__(
+        self, feature_size: int, shape: ImageShape, depth: int, activation: Activation = "relu"
+    ) -> None:
         super().__init__()
         width = 8 * depth
         self.shape = shape

@@ -22,8 +22,13 @@ class EnsembleLinear(nn.Module):
         for member in self.weight:
             nn.init.xavier_uniform_(member)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, x.expand(len(self.weight), -1, -1), self.weight)
+    def forward(self, x: Tensor, members: Tensor | None = None) -> Tensor:
+        """With `members`, only the maps at those indices."""
+        weight, bias = (
+            each if members is None else each.index_select(0, members)
+            for each in (self.weight, self.bias)
+        )
+        return torch.baddbmm(bias, x.expand(len(weight), -1, -1), weight)
 
     def extra_repr(self) -> str:
         return "members={}, inputs={}, outputs={}".format(*self.weight.shape)
@@ -85,8 +90,14 @@ class MLP(nn.Module):
         self.hidden = hidden_layers(inputs, width, layers, activation, layer_norm, members)
         self.output = linear(width, outputs, members)
 
-    def forward(self, x: Tensor) -> Tensor:
-        x = self.hidden(x)
+    def forward(self, x: Tensor, members: Tensor | None = None) -> Tensor:
+        """With `members`, only that part of an ensemble runs."""
+
+        def apply(layer: nn.Module, x: Tensor) -> Tensor:
+            return layer(x, members) if isinstance(layer, EnsembleLinear) else layer(x)
+
+        for layer in self.hidden:
+            x = apply(layer, x)
         # bfloat16 would round a value near 100 to the nearest 0.5, which is more than a reward.
         with autocast(x.device, torch.float32):
-            return self.output(x.float())
+            return apply(self.output, x.float())

@@ -151,7 +151,10 @@ class Loop:
     def _report(self, stage: Stage, record: StageRecord) -> None:
         moment = Moment(stage.name, record.updates, self.step)
         if _is_due(record, self.logging.every):
-            if means := self._monitor.take_means():
+            # The same draws each time, so that a change in the measure is a change in the parts.
+            with seeded(derive_seed(self.seed, "validation"), self.device):
+                validation = {name: float(value) for name, value in stage.validate().items()}
+            if means := self._monitor.take_means() | validation:
                 self._reporter.scalars(moment, means | weight_norms(stage) | self._pace.summary())
             self._pace = Pace(stage)
         if _is_due(record, self.logging.video_every):

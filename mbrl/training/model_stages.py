@@ -3,7 +3,9 @@
 from pathlib import Path
 
 import numpy as np
+import torch
 
+from mbrl.data.episodes import Episodes
 from mbrl.replay.latent import LatentReplay
 from mbrl.replay.latent_file import save_replay
 from mbrl.replay.windows import WindowSampler
@@ -13,6 +15,7 @@ from mbrl.visuals.video import comparison, side_by_side
 from mbrl.world_models.base import WorldModel
 
 VIDEO_WINDOWS, VIDEO_LENGTH = 6, 50
+VALIDATION_BATCHES = 10
 PADDED_ROWS_PER_GROUP = 2**15
 
 
@@ -27,12 +30,16 @@ class FitWorldModel(Stage):
         updates: int,
         batch_size: int,
         window: int,
+        held_out: Episodes | None = None,
     ) -> None:
         self.model = model
         self.windows = windows
         self.updates = updates
         self.batch_size = batch_size
         self.window = window
+        self.held_out = held_out and WindowSampler(
+            held_out, windows.device, favour_ends=windows.favour_ends
+        )
         self.parts = {"world_model": model}
 
     def step(self, update: int) -> Metrics:
@@ -40,7 +47,22 @@ class FitWorldModel(Stage):
             batch = self.windows.sample(self.batch_size, self.window)
         return self.model.update(batch)
 
+    @torch.no_grad()
+    def validate(self) -> Metrics:
+        if not self.held_out:
+            return {}
+        batches = []
+        for _ in range(VALIDATION_BATCHES):
+            loss, terms = self.model.loss(self.held_out.sample(self.batch_size, self.window))
+            batches.append({"loss": loss, **terms})
+        return {
+            f"validation_{name}": torch.stack([batch[name] for batch in batches]).mean()
+            for name in batches[0]
+        }
+
     def videos(self) -> dict[str, np.ndarray]:
+        if not self.model.can_draw:
+            return {}
         length = min(VIDEO_LENGTH, int(self.windows.data.lengths.max()))
         batch = self.windows.sample(VIDEO_WINDOWS, length)
         valid = batch.valid[:, :, None, None, None]

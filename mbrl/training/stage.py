@@ -31,6 +31,10 @@ class Stage(ABC):
     def step(self, update: int) -> Metrics:
         """Do update number `update`, counted from 0. Metrics are scalar tensors on one device."""
 
+    def validate(self) -> Metrics:
+        """Measures on data that the stage does not learn from. This must change no part."""
+        return {}
+
     def videos(self) -> dict[str, np.ndarray]:
         """Pictures of progress, each uint8 [T, H, W, C]."""
         return {}

@@ -6,18 +6,22 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from mbrl.nn.distributions import Gaussian
+from mbrl.errors import MbrlError
+from mbrl.nn.distributions import Latent
 from mbrl.types import Metrics, Observation, Row, Shapes, Windows
 
 
 class Prediction(NamedTuple):
-    """One imagined step. Leading shape [B]; the priors are [K, B, Z]."""
+    """What a model says of the step into a state. Leading shape [B]; the priors are [K, B, Z].
+
+    `terminal` is a probability. `latent` is the sample that the priors describe.
+    """
 
     state: Tensor
     reward: Tensor
     terminal: Tensor
     latent: Tensor
-    priors: Gaussian
+    priors: Latent
 
 
 class WorldModel(nn.Module, ABC):
@@ -25,6 +29,11 @@ class WorldModel(nn.Module, ABC):
 
     shapes: Shapes
     state_size: int
+    can_draw: bool = False
+
+    @abstractmethod
+    def loss(self, windows: Windows) -> tuple[Tensor, Metrics]:
+        """What an update minimises, and its terms. This changes nothing, so it can validate."""
 
     @abstractmethod
     def update(self, windows: Windows) -> Metrics:
@@ -39,12 +48,19 @@ class WorldModel(nn.Module, ABC):
         """Sample the states of consecutive rows. [T, B, E], [T, B, A] -> [T, B, S]"""
 
     @abstractmethod
-    def imagine(self, state: Tensor, action: Tensor) -> Prediction:
-        """Sample one step ahead."""
+    def advance(self, state: Tensor, action: Tensor) -> Tensor:
+        """Sample the next state, with gradients to both arguments. [B, S], [B, A] -> [B, S]"""
 
     @abstractmethod
+    def predict(self, state: Tensor) -> Prediction:
+        """The reward, end and uncertainty of arriving in each state. This draws no samples."""
+
+    def imagine(self, state: Tensor, action: Tensor) -> Prediction:
+        return self.predict(self.advance(state, action))
+
     def draw(self, state: Tensor) -> Tensor:
-        """The frames that states stand for. [N, S] -> uint8 [N, H, W, C]"""
+        """The frames that states stand for, if it `can_draw`. [N, S] -> uint8 [N, H, W, C]"""
+        raise MbrlError(f"This {type(self).__name__} has no image decoder.")
 
     def scale_reward(self, reward: Tensor) -> Tensor:
         """A logged reward, in the units that the model predicts."""
@@ -73,5 +89,5 @@ class WorldModel(nn.Module, ABC):
         embedding = self.embed(seen).unflatten(0, (-1, batch_size))
         states = list(self.observe(embedding, windows.action[:context]))
         for action in windows.action[context:]:
-            states.append(self.imagine(states[-1], action).state)
+            states.append(self.advance(states[-1], action))
         return self.draw(torch.cat(states)).unflatten(0, (-1, batch_size))

@@ -1,10 +1,13 @@
 """The recurrent state-space model, with an ensemble of prior heads."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
-from mbrl.nn.distributions import Gaussian
+from mbrl.nn.distributions import Latent
 from mbrl.nn.layers import MLP, Activation, linear, nonlinearity
+from mbrl.world_models.latents import CategoricalLatent, GaussianLatent
 
 
 class RSSM(nn.Module):
@@ -19,7 +22,8 @@ class RSSM(nn.Module):
         action_size: int,
         embedding_size: int,
         *,
-        latent_size: int,
+        latent: GaussianLatent | CategoricalLatent,
+        cell: Callable[[int], nn.Module],
         recurrent_size: int,
         members: int,
         activation: Activation,
@@ -27,20 +31,17 @@ class RSSM(nn.Module):
     ) -> None:
         super().__init__()
         width = recurrent_size
-        self.sizes = [latent_size, recurrent_size]
+        self.kind = latent
+        self.sizes = [latent.size, recurrent_size]
         self.members = members
-        self.from_action, self.from_latent = _split_linear(action_size, latent_size, width)
+        self.from_action, self.from_latent = _split_linear(action_size, latent.size, width)
         self.from_embedding, self.from_memory = _split_linear(embedding_size, width, width)
         self.nonlinearity = nonlinearity(width, activation, layer_norm)
-        self.cell = nn.GRUCell(width, width)
-        nn.init.xavier_uniform_(self.cell.weight_ih)
-        nn.init.orthogonal_(self.cell.weight_hh)
-        nn.init.zeros_(self.cell.bias_ih)
-        nn.init.zeros_(self.cell.bias_hh)
-        self.posterior_head = linear(width, 2 * latent_size)
+        self.cell = cell(width)
+        self.posterior_head = linear(width, latent.output_size)
         self.prior_heads = MLP(
             width,
-            2 * latent_size,
+            latent.output_size,
             width=width,
             layers=1,
             activation=activation,
@@ -48,33 +49,35 @@ class RSSM(nn.Module):
             members=members,
         )
 
-    def observe(self, state: Tensor, evidence: Tensor, action: Tensor) -> tuple[Tensor, Gaussian]:
+    def observe(self, state: Tensor, evidence: Tensor, action: Tensor) -> tuple[Tensor, Latent]:
         """Sampled states and posteriors, [T, B, ·]. `evidence` is `from_embedding`'s output."""
         latent, memory = state.split(self.sizes, -1)
-        noises = torch.randn(*action.shape[:2], self.sizes[0], device=action.device)
+        noises = self.kind.noise(*action.shape[:2], device=action.device)
         steps = []
         for drive, seen, noise in zip(self.from_action(action), evidence, noises, strict=True):
             memory = self._recur(latent, memory, drive)
             hidden = self.nonlinearity(torch.addmm(seen, memory, self.from_memory))
-            posterior = Gaussian.from_output(self.posterior_head(hidden))
+            posterior = self.kind.distribution(self.posterior_head(hidden))
             latent = posterior.sample(noise)
             steps.append((latent, memory, *posterior))
-        latents, memories, means, stds = map(torch.stack, zip(*steps, strict=True))
-        return torch.cat([latents, memories], -1), Gaussian(means, stds)
+        latents, memories, *parameters = map(torch.stack, zip(*steps, strict=True))
+        return torch.cat([latents, memories], -1), type(posterior)(*parameters)
 
-    def priors(self, memory: Tensor) -> Gaussian:
-        """Every member's prediction of the latent. [..., H] -> [K, ..., Z]"""
-        output = self.prior_heads(memory.flatten(0, -2))
-        return Gaussian.from_output(output.unflatten(1, memory.shape[:-1]))
-
-    def imagine(self, state: Tensor, action: Tensor) -> tuple[Tensor, Gaussian]:
-        """The next state, sampled from one random member, and the priors of all members."""
+    def advance(self, state: Tensor, action: Tensor) -> Tensor:
+        """The next state, sampled from one random member. The others do not run."""
         latent, memory = state.split(self.sizes, -1)
         memory = self._recur(latent, memory, self.from_action(action))
-        priors = self.priors(memory)
         member = torch.randint(self.members, (1,), device=state.device)
-        latent = Gaussian(priors.mean[member][0], priors.std[member][0]).sample()
-        return torch.cat([latent, memory], -1), priors
+        prior = self.kind.distribution(self.prior_heads(memory, member)[0])
+        return torch.cat([prior.sample(), memory], -1)
+
+    def prior_outputs(self, state: Tensor) -> Tensor:
+        """Every member's output at a state's memory. [..., S] -> [K, ..., O]"""
+        return self.prior_heads(self.memory(state).flatten(0, -2)).unflatten(1, state.shape[:-1])
+
+    def priors(self, state: Tensor) -> Latent:
+        """What each member expected a state's latent to be. [..., S] -> [K, ..., Z]"""
+        return self.kind.distribution(self.prior_outputs(state))
 
     def latent(self, state: Tensor) -> Tensor:
         return state[..., : self.sizes[0]]

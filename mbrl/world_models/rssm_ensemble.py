@@ -4,32 +4,18 @@ from functools import partial
 from typing import Literal
 
 import torch
-from torch import Tensor
-from torch.nn import functional as F
+from torch import nn
 
-from mbrl.errors import MbrlError, choose
-from mbrl.nn.distributions import Gaussian
-from mbrl.nn.images import DECODERS, ENCODERS, check_image_shape, to_frames, to_images
 from mbrl.nn.layers import MLP, Activation
-from mbrl.nn.precision import autocast
+from mbrl.nn.recurrent import keras_gru
 from mbrl.runtime.optimizer import Optimizer
-from mbrl.types import (
-    IMAGE,
-    Count,
-    Fraction,
-    Metrics,
-    Natural,
-    NonNegative,
-    Observation,
-    Positive,
-    Shapes,
-    Windows,
-)
-from mbrl.world_models.base import Prediction, WorldModel
+from mbrl.types import IMAGE, Count, Fraction, Natural, NonNegative, Positive, Shapes
+from mbrl.world_models.latents import GaussianLatent
 from mbrl.world_models.rssm import RSSM
+from mbrl.world_models.rssm_model import RSSMModel
 
 
-class RSSMEnsemble(WorldModel):
+class RSSMEnsemble(RSSMModel):
     """The defaults are the published settings. configs/world_model explains each one."""
 
     def __init__(
@@ -60,27 +46,30 @@ class RSSMEnsemble(WorldModel):
         clip_norm: Positive | None = 100.0,
         precision: torch.dtype = torch.float32,
     ) -> None:
-        super().__init__()
-        check_image_shape(shapes.observation[IMAGE])
-        self.frame_side, _, channels = shapes.observation[IMAGE]
-        self.resolution = min(resolution or self.frame_side, self.frame_side)
-        if self.resolution == 32 and "conv" in (encoder, decoder):
-            raise MbrlError("The conv encoder and decoder need a resolution of 64 or 128, not 32.")
-        image_shape = (self.resolution, self.resolution, channels)
-        self.shapes = shapes
-        self.state_size = latent_size + recurrent_size
-        self.precision = precision
-        self.squash_rewards = squash_rewards
-        self.train_all_members = train_all_members
-        self.kl_balance = kl_balance
-        self.loss_weights = {"kl": kl_weight, "reward": reward_weight, "terminal": terminal_weight}
-
-        self.encoder = choose("encoder", encoder, ENCODERS)(image_shape, depth)
-        self.decoder = choose("decoder", decoder, DECODERS)(self.state_size, image_shape, depth)
+        super().__init__(
+            shapes,
+            latent_size + recurrent_size,
+            encoder=encoder,
+            decoder=decoder,
+            resolution=resolution,
+            depth=depth,
+            conv_activation="relu",
+            # With no image beside them, vectors of small values would be ignored.
+            standardise_vectors=IMAGE not in shapes.observation,
+            squash_rewards=squash_rewards,
+            train_all_members=train_all_members,
+            kl_weight=kl_weight,
+            kl_balance=kl_balance,
+            free_nats=0,
+            loss_weights={"reward": reward_weight, "terminal": terminal_weight},
+            precision=precision,
+        )
+        self.vector_encoder = nn.Identity()
         self.rssm = RSSM(
             shapes.action_size,
-            self.encoder.size + shapes.vector_size,
-            latent_size=latent_size,
+            self.image_embedding_size + shapes.vector_size,
+            latent=GaussianLatent(latent_size),
+            cell=keras_gru,
             recurrent_size=recurrent_size,
             members=members,
             activation=activation,
@@ -102,86 +91,3 @@ class RSSMEnsemble(WorldModel):
             warmup_updates=warmup_updates,
             decay_updates=decay_updates,
         )
-
-    def update(self, windows: Windows) -> Metrics:
-        loss, metrics = self.loss(windows)
-        return metrics | self.optimizer.minimize(loss)
-
-    def loss(self, windows: Windows) -> tuple[Tensor, Metrics]:
-        """The negative evidence bound per valid row, less its constants."""
-        length, batch_size = windows.valid.shape
-        observation = {key: value.flatten(0, 1) for key, value in windows.observation.items()}
-        images = self._images(observation)
-        evidence = self._embed(images, observation).unflatten(0, (length, batch_size))
-        states, posterior = self.rssm.observe(self.initial(batch_size), evidence, windows.action)
-        with autocast(self.device, self.precision):
-            priors = self.rssm.priors(self.rssm.memory(states))
-            states = states.flatten(0, 1)
-            reward = self.reward_head(states)[:, 0]
-            terms = {
-                "image": self._image_error(self.decoder(states), images),
-                "reward": (reward - self.scale_reward(windows.reward.flatten())).square() / 2,
-                "kl": self._kl(posterior, priors).flatten(),
-            }
-            if self.proprio_head is not None:
-                error = self.proprio_head(states) - torch.cat(self._vectors(observation), -1)
-                terms["proprio"] = error.square().sum(-1) / 2
-            if self.terminal_head is not None:
-                terms["terminal"] = F.binary_cross_entropy_with_logits(
-                    self.terminal_head(states)[:, 0],
-                    windows.is_terminal.flatten().float(),
-                    reduction="none",
-                )
-        share = windows.valid.flatten() / windows.valid.sum()
-        means = {name: (term * share).sum() for name, term in terms.items()}
-        weighted = [self.loss_weights.get(name, 1.0) * mean for name, mean in means.items()]
-        return torch.stack(weighted).sum(), {f"{k}_loss": v.detach() for k, v in means.items()}
-
-    def embed(self, observation: Observation) -> Tensor:
-        return self._embed(self._images(observation), observation)
-
-    def observe(self, embedding: Tensor, action: Tensor, state: Tensor | None = None) -> Tensor:
-        state = self.initial(action.shape[1]) if state is None else state
-        return self.rssm.observe(state, embedding, action)[0]
-
-    def imagine(self, state: Tensor, action: Tensor) -> Prediction:
-        state, priors = self.rssm.imagine(state, action)
-        reward = self.reward_head(state)[:, 0]
-        terminal = torch.zeros_like(reward)
-        if self.terminal_head is not None:
-            terminal = (self.terminal_head(state)[:, 0] > 0).float()
-        return Prediction(state, reward, terminal, self.rssm.latent(state), priors)
-
-    def draw(self, state: Tensor) -> Tensor:
-        return to_frames(self.decoder(state), self.frame_side)
-
-    def scale_reward(self, reward: Tensor) -> Tensor:
-        return reward.tanh() if self.squash_rewards else reward
-
-    def _images(self, observation: Observation) -> Tensor:
-        return to_images(observation[IMAGE], self.resolution, self.precision)
-
-    def _embed(self, images: Tensor, observation: Observation) -> Tensor:
-        with autocast(self.device, self.precision):
-            embedding = torch.cat([self.encoder(images), *self._vectors(observation)], -1)
-            return self.rssm.from_embedding(embedding).float()
-
-    def _vectors(self, observation: Observation) -> list[Tensor]:
-        return [observation[key] for key in self.shapes.vector_keys]
-
-    def _image_error(self, predicted: Tensor, images: Tensor) -> Tensor:
-        """Half the squared error of each image. A coarse pixel counts for all that it covers."""
-        covered = (self.frame_side // self.resolution) ** 2
-        error = (predicted - images).flatten(1).float()
-        return error.square().sum(1) * (covered / 2)
-
-    def _kl(self, posterior: Gaussian, priors: Gaussian) -> Tensor:
-        """[T, B, Z], [K, T, B, Z] -> [T, B]"""
-        if not self.train_all_members:
-            steps = torch.arange(len(posterior.mean), device=self.device)
-            member = torch.randint_like(steps, self.rssm.members)
-            priors = Gaussian(priors.mean[member, steps][None], priors.std[member, steps][None])
-        if self.kl_balance is None:
-            return posterior.kl(priors).mean(0)
-        to_priors, to_posterior = posterior.detach().kl(priors), posterior.kl(priors.detach())
-        return torch.lerp(to_posterior, to_priors, self.kl_balance).mean(0)

@@ -121,5 +121,5 @@ def test_it_learns_the_best_action_for_each_state():
 
 
 def test_an_unknown_penalty_lists_the_known_ones():
-    with pytest.raises(MbrlError, match="log_prob, max_var, mean, none"):
+    with pytest.raises(MbrlError, match="'log_prob', 'max_var', 'mean'"):
         small_agent(penalty="variance")

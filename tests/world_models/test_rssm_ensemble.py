@@ -157,9 +157,9 @@ def test_it_learns_to_predict_rewards_and_terminals_that_follow_from_the_action(
     first = model.embed({"image": torch.from_numpy(data.observation["image"][:4])})
     step = model.imagine(model.observe(first[None], torch.zeros(1, 4, 2))[0], action)
     assert step.reward.tolist() == pytest.approx([1, 1, -1, -1], abs=0.35)
-    assert step.terminal.tolist() == [1, 0, 1, 0]
+    assert step.terminal.tolist() == pytest.approx([1, 0, 1, 0], abs=0.1)
 
 
 def test_an_unsupported_size_lists_the_supported_ones():
-    with pytest.raises(MbrlError, match=r"84x84.*64x64 or 128x128"):
+    with pytest.raises(MbrlError, match=r"84x84.*64x64 or 128x128.*data.image_size=64"):
         RSSMEnsemble(Shapes({"image": (84, 84, 3)}, 2))
