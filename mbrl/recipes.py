@@ -50,11 +50,10 @@ class Recipe:
         """Call the target with its settings, and whichever of `available` it asks for."""
         wanted = {k: v for k, v in available.items() if k in self.parameters and v is not None}
         for name in wanted.keys() & {"agent", "world_model"}:
-            kind = self._hints.get(name)
-            if inspect.isclass(kind) and not isinstance(wanted[name], kind):
+            if missing := _missing_members(wanted[name], self._hints.get(name)):
                 raise MbrlError(
-                    f"{self.target.__name__} needs a {kind.__name__} as its {name}, "
-                    f"not {type(wanted[name]).__name__}."
+                    f"{self.target.__name__} cannot use {type(wanted[name]).__name__} as its "
+                    f"{name}: that lacks {', '.join(missing)}, of {self._hints[name].__name__}."
                 )
         arguments = self.settings | wanted
         try:
@@ -74,3 +73,10 @@ class Recipe:
             return TypeAdapter(self._hints.get(key, Any), config=rules).validate_python(value)
         except ValidationError as error:
             raise MbrlError(explain(error, f"{section}.{key}")) from None
+
+
+def _missing_members(part: object, interface: object) -> list[str]:
+    """An annotation is read as a protocol: a part needs its public members, not its ancestry."""
+    if not inspect.isclass(interface):
+        return []
+    return [name for name in dir(interface) if name[0] != "_" and not hasattr(part, name)]

@@ -2,6 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
+from typing import cast
 
 from torch import nn
 
@@ -29,9 +30,7 @@ class SavedRun:
         self._parts = {name: checkpoint["parts"].get(name) for name in ("world_model", "agent")}
 
     def world_model(self) -> WorldModel:
-        model = self._load("world_model", shapes=self.shapes)
-        assert isinstance(model, WorldModel)
-        return model
+        return cast(WorldModel, self._load("world_model", shapes=self.shapes))
 
     def policy(self) -> Policy:
         if not any(stage["updates"] for stage in self._stages if stage["name"] == "agent"):

@@ -2,13 +2,18 @@
 
 import resource
 from contextlib import contextmanager
+from dataclasses import replace
 
+import numpy as np
 import torch
 
 from mbrl.nn.distributions import Gaussian
+from mbrl.replay.windows import WindowSampler
 from mbrl.types import Transitions
 from mbrl.world_models.base import Prediction, WorldModel
+from mbrl.world_models.dreamer_v2 import DreamerV2
 from mbrl.world_models.rssm_ensemble import RSSMEnsemble
+from tests.counting import counting_episodes
 
 SMALL = {"depth": 4, "latent_size": 6, "recurrent_size": 16, "members": 3, "head_width": 16}
 LIGHT = {
@@ -22,6 +27,35 @@ LIGHT = {
 
 def small_model(shapes, **settings):
     return RSSMEnsemble(shapes, **SMALL | settings)
+
+
+def small_dreamer(shapes, **settings):
+    return DreamerV2(
+        shapes, **SMALL | {"latent_size": 4, "classes": 5, "head_layers": 2} | settings
+    )
+
+
+def noisy_batch(terminal=(), keys=("image",), **options):
+    """Four windows of six rows, some of them padded, with random frames and actions."""
+    data = counting_episodes([3, 9], terminal, keys, **options)
+    random = np.random.default_rng(0)
+    data.observation["image"][:] = random.integers(256, size=data.observation["image"].shape)
+    data = replace(data, action=random.uniform(-1, 1, data.action.shape).astype("f4"))
+    batch = WindowSampler(data).sample(4, 6)
+    assert 12 < batch.valid.sum() < 24
+    return data.shapes, batch
+
+
+def with_seed(function, *arguments):
+    torch.manual_seed(1)
+    return function(*arguments)
+
+
+def shaken(model):
+    """Biases start at zero, which would hide one that is dropped."""
+    for weight in model.parameters():
+        weight.data += 0.03 * torch.randn_like(weight)
+    return model
 
 
 def random_transitions(rows, state_size=3, action_size=2):

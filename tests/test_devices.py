@@ -1,17 +1,21 @@
 """Updates must suit a GPU. All but the last tests show this without one."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map
 
 import mbrl
+from mbrl.agents.dreamer_v2 import DreamerAgent
 from mbrl.agents.lompo import LOMPO
 from mbrl.agents.sac import SAC
 from mbrl.replay import windows as windows_module
+from mbrl.replay.encoded import EncodedData
 from mbrl.replay.windows import WindowSampler
 from tests.counting import counting_episodes
-from tests.parts import LIGHT, random_transitions, small_model
+from tests.parts import LIGHT, random_transitions, small_dreamer, small_model
 
 DATA = counting_episodes([3, 9], terminal=[0])
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -27,6 +31,28 @@ def light_model_case(device):
     return model_case(device, **LIGHT, kl_balance=0.8)
 
 
+def dreamer_model_case(device):
+    schedules = {"free_nats": "linear(1, 0, 9)", "kl_balance": "exp(0.5, 0.8, 9)"}
+    model = small_dreamer(DATA.shapes, standardise_vectors=True, **schedules).to(device)
+    return model, model.loss, (WindowSampler(DATA, device).sample(2, 3),)
+
+
+def imagination_case(device, discrete=False, **settings):
+    model = small_dreamer(replace(DATA.shapes, discrete=discrete)).to(device)
+    agent = DreamerAgent(model.state_size, model.shapes, width=8, horizon=2, **settings).to(device)
+    agent.update = agent.update_in
+    starts = EncodedData(WindowSampler(DATA, device), model).sample_starts(2, 3)
+    return agent, agent.losses, (model, starts)
+
+
+def mixed_gradient_case(device):
+    return imagination_case(device, actor_gradient="linear(1, 0, 9)", penalty_weight="auto")
+
+
+def discrete_case(device):
+    return imagination_case(device, discrete=True, penalty="log_prob_ens")
+
+
 def lompo_case(device):
     agent = LOMPO(3, 2, width=8, cql_weight=1.0).to(device)
     return agent, agent.losses, (tree_map(lambda x: x.to(device), random_transitions(4)), 2)
@@ -37,7 +63,19 @@ def sac_case(device):
     return agent, agent.critic_loss, (tree_map(lambda x: x.to(device), random_transitions(4)),)
 
 
-each_update = pytest.mark.parametrize("case", [model_case, light_model_case, lompo_case, sac_case])
+each_update = pytest.mark.parametrize(
+    "case",
+    [
+        model_case,
+        light_model_case,
+        dreamer_model_case,
+        lompo_case,
+        sac_case,
+        imagination_case,
+        mixed_gradient_case,
+        discrete_case,
+    ],
+)
 
 
 class HostReads(TorchDispatchMode):
@@ -104,10 +142,9 @@ def test_an_update_on_cuda_does_not_synchronise(case):
 
 @needs_cuda
 @pytest.mark.parametrize("fits", [True, False])
-def test_a_run_on_cuda_carries_on_on_the_cpu_and_back(quick, monkeypatch, fits):
+@pytest.mark.parametrize("experiment", ["lompo_walker", "offline_dv2_walker"])
+def test_a_run_on_cuda_carries_on_on_the_cpu_and_back(quick, monkeypatch, experiment, fits):
     monkeypatch.setattr(windows_module, "has_room", lambda *_: fits)
     for device, updates in [("cuda", 20), ("cpu", 30), ("cuda", 40)]:
-        result = mbrl.run(
-            "lompo_walker", **quick, device=device, schedule={"agent_updates": updates}
-        )
+        result = mbrl.run(experiment, **quick, device=device, schedule={"agent_updates": updates})
         assert (result["device"], result["stages"][-1]["updates"]) == (device, updates)

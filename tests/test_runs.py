@@ -167,7 +167,7 @@ def test_a_result_without_its_config_is_not_passed_off_as_this_runs(quick):
 
 
 def test_an_agent_that_the_method_cannot_train_is_refused_at_the_start(quick):
-    with pytest.raises(MbrlError, match="lompo needs a LOMPO as its agent, not SAC"):
+    with pytest.raises(MbrlError, match="lompo cannot use SAC as its agent"):
         train(quick, agent="sac")
 
 

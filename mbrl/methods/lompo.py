@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mbrl.agents.lompo import LOMPO
+from mbrl.agents.protocols import ReplayAgent
 from mbrl.data.episodes import Episodes
 from mbrl.errors import MbrlError
 from mbrl.replay.latent import LatentReplay
@@ -18,7 +18,7 @@ from mbrl.world_models.base import WorldModel
 def lompo(
     data: Episodes,
     world_model: WorldModel,
-    agent: LOMPO,
+    agent: ReplayAgent,
     held_out: Episodes | None = None,
     *,
     model_updates: Natural = 25_000,

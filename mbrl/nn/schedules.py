@@ -54,10 +54,13 @@ class Schedule:
             ) from None
         if not (ends.isfinite() & (ends >= 0) & (ends <= most)).all():
             raise MbrlError(f"{key}={setting} is not valid: it should stay in [0, {most:g}].")
-        self.is_zero = not ends.any()
+        self._ends = ends.flatten().tolist()
 
     def __call__(self, count: Tensor) -> Tensor | float:
         return self._value_at(count)
+
+    def is_always(self, value: float) -> bool:
+        return all(end == value for end in self._ends)
 
 
 def _parse(text: str) -> Callable[[Tensor], Tensor | float]:

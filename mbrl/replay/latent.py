@@ -1,37 +1,26 @@
 """Transitions between a frozen world model's states: the dataset's, and imagined ones."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from mbrl.replay.encoded import EncodedData
 from mbrl.replay.ring import TransitionRing
 from mbrl.replay.windows import WindowSampler
 from mbrl.types import Transitions
 from mbrl.world_models.base import WorldModel
 
-FRAMES_PER_BATCH = 512
 
-
-class LatentReplay:
+class LatentReplay(EncodedData):
     """Two rings. The real one holds the dataset exactly once, with its own, unpenalised rewards."""
 
     def __init__(self, windows: WindowSampler, model: WorldModel, imagined_capacity: int) -> None:
-        self.windows = windows
-        self.model = model
+        super().__init__(windows, model)
         sizes = (model.state_size, windows.data.shapes.action_size, windows.device)
         self.real = TransitionRing(windows.data.transitions, *sizes)
         self.imagined = TransitionRing(imagined_capacity, *sizes)
-
-    @cached_property
-    def embeddings(self) -> Tensor:
-        """Of every row. Made on first use, by when the model must be frozen. [N, E]"""
-        rows = torch.arange(len(self.windows.action), device=self.windows.device)
-        with torch.no_grad():
-            batches = rows.split(FRAMES_PER_BATCH)
-            return torch.cat([self.model.embed(self.windows.observation(b)) for b in batches])
 
     @torch.no_grad()
     def encode(self, episodes: Sequence[int]) -> None:
@@ -52,12 +41,10 @@ class LatentReplay:
             )
         )
 
-    @torch.no_grad()
     def start_states(self, batch_size: int, length: int) -> Tensor:
         """Filter fresh windows, and keep every state from which an episode could go on. [N, S]"""
-        rows, valid = self.windows.sample_rows(batch_size, length)
-        states = self.model.observe(self.embeddings[rows], self.windows.action[rows])
-        return states[valid & ~self.windows.is_terminal[rows]]
+        starts = self.sample_starts(batch_size, length)
+        return starts.state[starts.valid & ~starts.is_terminal]
 
     def sample(self, real: int, imagined: int) -> Transitions:
         """Real transitions first, then imagined ones."""

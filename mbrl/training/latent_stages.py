@@ -1,11 +1,41 @@
-"""The stage that trains an off-policy agent inside a frozen world model."""
+"""Stages that train an agent inside a frozen world model."""
 
-from mbrl.agents.lompo import LOMPO
 from mbrl.agents.policy import Policy
+from mbrl.agents.protocols import ImaginationAgent, ReplayAgent
 from mbrl.errors import MbrlError
+from mbrl.replay.encoded import EncodedData
 from mbrl.replay.latent import LatentReplay
 from mbrl.training.stage import Stage
 from mbrl.types import Metrics
+
+
+class TrainInImagination(Stage):
+    """Each update imagines from every state of a fresh batch of windows."""
+
+    name = "agent"
+
+    def __init__(
+        self,
+        agent: ImaginationAgent,
+        data: EncodedData,
+        *,
+        updates: int,
+        batch_size: int,
+        window: int,
+    ) -> None:
+        self.agent = agent
+        self.data = data
+        self.updates = updates
+        self.batch_size = batch_size
+        self.window = window
+        model = data.model
+        self.policy = Policy(model, agent.act, model.shapes, model.device)
+        self.parts = {"world_model": model, "agent": agent}
+
+    def step(self, update: int) -> Metrics:
+        with self.waiting_for_data():
+            starts = self.data.sample_starts(self.batch_size, self.window)
+        return self.agent.update_in(self.data.model, starts)
 
 
 class TrainOnLatentReplay(Stage):
@@ -15,7 +45,7 @@ class TrainOnLatentReplay(Stage):
 
     def __init__(
         self,
-        agent: LOMPO,
+        agent: ReplayAgent,
         replay: LatentReplay,
         *,
         updates: int,

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -13,30 +11,7 @@ from mbrl.runtime.device import has_native_bfloat16
 from mbrl.types import Row, Shapes
 from mbrl.world_models.rssm_ensemble import RSSMEnsemble
 from tests.counting import counting_episodes
-from tests.parts import LIGHT, small_model
-
-
-def noisy_batch(terminal=(), keys=("image",), **options):
-    """Four windows of six rows, some of them padded, with random frames and actions."""
-    data = counting_episodes([3, 9], terminal, keys, **options)
-    random = np.random.default_rng(0)
-    data.observation["image"][:] = random.integers(256, size=data.observation["image"].shape)
-    data = replace(data, action=random.uniform(-1, 1, data.action.shape).astype("f4"))
-    batch = WindowSampler(data).sample(4, 6)
-    assert 12 < batch.valid.sum() < 24
-    return data.shapes, batch
-
-
-def with_seed(function, *arguments):
-    torch.manual_seed(1)
-    return function(*arguments)
-
-
-def shaken(model):
-    """Biases start at zero, which would hide one that is dropped."""
-    for weight in model.parameters():
-        weight.data += 0.03 * torch.randn_like(weight)
-    return model
+from tests.parts import LIGHT, noisy_batch, shaken, small_model, with_seed
 
 
 @pytest.mark.parametrize(

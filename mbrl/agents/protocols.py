@@ -1,0 +1,34 @@
+"""What the methods ask of an agent that learns in a world model. Any module may provide it."""
+
+from typing import Protocol
+
+from torch import Tensor
+
+from mbrl.replay.encoded import Starts
+from mbrl.types import Metrics, Stateful, Transitions
+from mbrl.world_models.base import WorldModel
+
+
+class LatentAgent(Stateful, Protocol):
+    def check_model(self, model: WorldModel) -> None:
+        """Raise `MbrlError`, naming both parts, if it cannot learn in this model."""
+
+    def act(self, state: Tensor) -> Tensor:
+        """The policy's action. [B, S] -> [B, A]"""
+
+
+class ReplayAgent(LatentAgent, Protocol):
+    """Learns off-policy, from real transitions and from those that it imagined earlier."""
+
+    def rollout(self, model: WorldModel, state: Tensor, update: int) -> tuple[Transitions, Metrics]:
+        """Transitions to store, imagined from states [N, S] before update number `update`."""
+
+    def update(self, batch: Transitions, real_rows: int) -> Metrics:
+        """One step on a batch whose first `real_rows` come from the dataset."""
+
+
+class ImaginationAgent(LatentAgent, Protocol):
+    """Learns on-policy, from trajectories that it imagines afresh for each update."""
+
+    def update_in(self, model: WorldModel, starts: Starts) -> Metrics:
+        """One step, which leaves the model as it was."""

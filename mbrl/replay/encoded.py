@@ -1,0 +1,41 @@
+"""A dataset as a frozen world model sees it. Each frame goes through the encoder once."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from mbrl.replay.windows import WindowSampler
+from mbrl.world_models.base import WorldModel
+
+FRAMES_PER_BATCH = 512
+
+
+class Starts(NamedTuple):
+    """States to imagine from. Leading shape [N]; `valid` is false on padding."""
+
+    state: Tensor
+    is_terminal: Tensor
+    valid: Tensor
+
+
+class EncodedData:
+    def __init__(self, windows: WindowSampler, model: WorldModel) -> None:
+        self.windows = windows
+        self.model = model
+
+    @cached_property
+    def embeddings(self) -> Tensor:
+        """Of every row. Made on first use, by when the model must be frozen. [N, E]"""
+        rows = torch.arange(len(self.windows.action), device=self.windows.device)
+        with torch.no_grad():
+            batches = rows.split(FRAMES_PER_BATCH)
+            return torch.cat([self.model.embed(self.windows.observation(b)) for b in batches])
+
+    @torch.no_grad()
+    def sample_starts(self, batch_size: int, length: int) -> Starts:
+        """Every state of freshly filtered windows."""
+        rows, valid = self.windows.sample_rows(batch_size, length)
+        states = self.model.observe(self.embeddings[rows], self.windows.action[rows])
+        return Starts(*(x.flatten(0, 1) for x in (states, self.windows.is_terminal[rows], valid)))
