@@ -1,6 +1,7 @@
 """Building a run's parts and stages from its config."""
 
 from contextlib import closing
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
 
@@ -8,21 +9,36 @@ from pydantic import TypeAdapter, ValidationError
 
 from mbrl.config import Config, explain
 from mbrl.data.episodes import Episodes
-from mbrl.envs.spaces import EnvFactory, check_match, shapes_of
+from mbrl.data.options import Options
+from mbrl.envs.spaces import EnvFactory, check_match, offering, shapes_of
 from mbrl.errors import MbrlError
 from mbrl.recipes import Recipe
 from mbrl.runtime.device import resolve_device, resolve_precision
 from mbrl.runtime.randomness import derive_seed, seeded
 from mbrl.training.evaluation import Evaluation
 from mbrl.training.reporting import Logging
-from mbrl.types import IMAGE, Count, Shapes
+from mbrl.types import Count, Fraction, Natural, Shapes
 from mbrl.world_models.base import WorldModel
 
 
-class Assembly:
-    """Making one checks the whole config. Each part is built only when asked for."""
+@dataclass(frozen=True)
+class Split:
+    validation: Fraction = 0.0
+    split_seed: Natural = 0
 
-    def __init__(self, config: Config) -> None:
+    def __call__(self, data: Episodes | None) -> tuple[Episodes | None, Episodes | None]:
+        if data is None or not self.validation:
+            return data, None
+        return data.split(self.validation, self.split_seed)
+
+
+class Assembly:
+    """Making one checks the whole config. Each part is built only when asked for.
+
+    A `dataset` that is already in hand takes the place of the config's.
+    """
+
+    def __init__(self, config: Config, dataset: Episodes | None = None) -> None:
         self.seed = config["seed"]
         self.device = resolve_device(config["device"])
         self.precision = resolve_precision(config["precision"], self.device)
@@ -36,25 +52,30 @@ class Assembly:
         self.method = Recipe.named("method", config["method"], schedule=schedule)
         self.logging = Recipe(Logging, {"logging": config["logging"]})()
         self._evaluation = Recipe(Evaluation, {"evaluation": config["evaluation"]})
-        self._recipes = {
-            section: Recipe.named(section, config[section])
-            for section in ("data", "env", "world_model", "agent")
-            if config[section]
-        }
+        sections = {key: dict(config[key] or {}) for key in ("data", "env", "world_model", "agent")}
+        self._options = _take(Options, sections["data"])
+        self.split = _take(Split, sections["data"])
+        self._given_data = dataset
+        if dataset is not None:
+            sections["data"] = {}
+        self._recipes = {key: Recipe.named(key, each) for key, each in sections.items() if each}
         for section in ("data", "world_model"):
-            if section in self._recipes and section not in self.method.parameters:
+            if config[section] and section not in self.method.parameters:
                 raise MbrlError(f"{self.method.target.__name__} does not use {section}.")
+        if self.split.validation and "held_out" not in self.method.parameters:
+            raise MbrlError(f"{self.method.target.__name__} does not use data.validation.")
 
     def data(self) -> Episodes | None:
-        return self._recipes["data"]() if "data" in self._recipes else None
+        if "data" not in self._recipes:
+            return self._given_data
+        return self._recipes["data"](options=self._options, make_env=self.env_factory(None))
 
     def env_factory(self, data: Episodes | None) -> EnvFactory | None:
         """Unless the config fixes a size, the environment renders at the dataset's."""
         if (recipe := self._recipes.get("env")) is None:
             return None
-        if data is None or recipe.settings.get("image_size"):
-            return recipe
-        return partial(recipe, image_size=data.shapes.observation[IMAGE][0])
+        make_env = partial(recipe.target, **recipe.settings)
+        return make_env if data is None else offering(make_env, data.shapes)
 
     def shapes(self, data: Episodes | None, make_env: EnvFactory | None) -> Shapes:
         """The data's, which an environment must match, or else the environment's."""
@@ -85,3 +106,9 @@ class Assembly:
         # A stream per part, so that one part's size does not change another's first weights.
         with seeded(derive_seed(self.seed, name), self.device):
             return self._recipes[name](precision=self.precision, **available).to(self.device)
+
+
+def _take(kind: type, section: Config) -> Any:
+    """Move the keys that `kind` has out of the `data` section, and build it from them."""
+    keys = section.keys() & {each.name for each in fields(kind)}
+    return Recipe(kind, {"data": {key: section.pop(key) for key in keys}})()

@@ -77,6 +77,7 @@ def resolve(composed: DictConfig, command_line: Sequence[str]) -> Config:
         for key, value in values.items():
             if key not in given:
                 OmegaConf.update(config, key, value)
+        _follow_dataset(config, given)
         _make_paths_absolute(config)
         return TopLevel(**_plain(config, resolve=True)).model_dump()
     except OmegaConfBaseException as error:
@@ -109,6 +110,16 @@ def _take_presets(tree: Config, preset: str, prefix: str = "") -> Config:
         if isinstance(branch, dict):
             values |= _take_presets(branch, preset, f"{prefix}{key}.")
     return values | own
+
+
+def _follow_dataset(config: DictConfig, given: Collection[str]) -> None:
+    """Walker and cheetah have the same shapes, so nothing else would stop a mix-up of the two."""
+    simulator = config.data.pop("simulator", None) if config.get("data") else None
+    if not simulator or config.data.get("path") or "domain" not in (config.get("env") or {}):
+        return
+    is_named = not {"data", "data.task"}.isdisjoint(given)
+    if is_named and {"env", "env.domain", "env.task"}.isdisjoint(given):
+        config.env.domain, config.env.task = simulator.split("_", 1)
 
 
 def _make_paths_absolute(config: DictConfig) -> None:

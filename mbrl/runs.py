@@ -4,7 +4,7 @@ import os
 import platform
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
@@ -12,8 +12,11 @@ from omegaconf import DictConfig
 
 import mbrl
 from mbrl.agents.policy import Policy
-from mbrl.assembly import Assembly
+from mbrl.assembly import Assembly, Split
+from mbrl.auditing.checks import quick_audit
 from mbrl.config import Config, compose_experiment, given_keys, resolve
+from mbrl.data.episodes import Episodes
+from mbrl.data.findings import abridge
 from mbrl.errors import MbrlError
 from mbrl.runtime.fingerprint import weights_sha256
 from mbrl.runtime.progress import say
@@ -30,8 +33,10 @@ def run(experiment: str, **overrides: Any) -> dict[str, Any]:
     """Train as the command would, and return what `result.json` holds.
 
     Overrides nest, as in `run("lompo_walker", preset="smoke", agent={"penalty": "mean"})`.
+    `data` may also be a dataset from `load_dataset`.
     """
-    return execute(*compose_experiment(experiment, overrides))
+    dataset = overrides.pop("data") if isinstance(overrides.get("data"), Episodes) else None
+    return execute(*compose_experiment(experiment, overrides), dataset)
 
 
 def load_policy(run_dir: str | os.PathLike[str], device: str = "cpu") -> Policy:
@@ -42,13 +47,17 @@ def load_world_model(run_dir: str | os.PathLike[str], device: str = "cpu") -> Wo
     return SavedRun(run_dir, device).world_model()
 
 
-def execute(composed: DictConfig, command_line: Sequence[str]) -> dict[str, Any]:
+def execute(
+    composed: DictConfig, command_line: Sequence[str], dataset: Episodes | None = None
+) -> dict[str, Any]:
     """Start, resume or extend a run. Nothing is written until every input has been checked."""
     config = resolve(composed, command_line)
+    if dataset is not None:
+        _adopt_dataset(config, command_line, dataset)
     source = _adopt_world_model(config, command_line) if config["init_from"] else None
     if source is None and config["schedule"].get("model_updates") == 0:
         raise MbrlError("schedule.model_updates=0 leaves the world model untrained. Use init_from.")
-    assembly, folder = Assembly(config), RunFolder(config)
+    assembly, folder = Assembly(config, dataset), RunFolder(config)
     folder.differences()
     precision = str(assembly.precision).removeprefix("torch.")
     header = {key: config[key] for key in ("experiment", "preset", "seed", "device")}
@@ -61,12 +70,21 @@ def execute(composed: DictConfig, command_line: Sequence[str]) -> dict[str, Any]
         inputs["dataset"] = data.fingerprint
     make_env = assembly.env_factory(data)
     shapes = assembly.shapes(data, make_env)
+    problems = [] if data is None else abridge(quick_audit(data, make_env))
+    for problem in problems:
+        say(f"Warning: {problem}")
+    data_to_learn, held_out = assembly.split(data)
     model = assembly.world_model(shapes) if source is None else _reuse(source, assembly, shapes)
     if source is not None and model is not None:
         inputs["init_from model"], shapes = weights_sha256(model), model.shapes
     agent = assembly.agent(shapes, model)
     stages = assembly.method(
-        data=data, world_model=model, agent=agent, make_env=make_env, seed=assembly.seed
+        data=data_to_learn,
+        held_out=held_out,
+        world_model=model,
+        agent=agent,
+        make_env=make_env,
+        seed=assembly.seed,
     )
 
     with folder.locked():
@@ -84,11 +102,22 @@ def execute(composed: DictConfig, command_line: Sequence[str]) -> dict[str, Any]
         )
         if result is None:
             folder.begin()
-            dataset = None if data is None else data.summary()
-            result = {**header, "versions": _versions(), "dataset": dataset, **loop.run()}
+            notes = {"held_out_episodes": len(held_out or ()), "problems": problems}
+            summary = None if data is None else data.summary() | notes
+            result = {**header, "versions": _versions(), "dataset": summary, **loop.run()}
             folder.finish(result)
     say(_conclusion(result))
     return result
+
+
+def _adopt_dataset(config: Config, command_line: Sequence[str], dataset: Episodes) -> None:
+    """Name the run by the dataset's content, in place of how to find and read it."""
+    split = {f"data.{each.name}" for each in fields(Split)}
+    for key in given_keys(command_line):
+        if key.startswith("data.") and key not in split:
+            raise MbrlError(f"{key} does not apply to a dataset that is already loaded.")
+    kept = {key: value for key, value in (config["data"] or {}).items() if f"data.{key}" in split}
+    config["data"] = {"fingerprint": dataset.fingerprint, **kept}
 
 
 def _adopt_world_model(config: Config, command_line: Sequence[str]) -> SavedRun:
@@ -112,7 +141,7 @@ def _adopt_world_model(config: Config, command_line: Sequence[str]) -> SavedRun:
 
 def _reuse(source: SavedRun, assembly: Assembly, shapes: Shapes) -> WorldModel | None:
     theirs = source.shapes
-    if (theirs.observation, theirs.action_size) != (shapes.observation, shapes.action_size):
+    if (theirs.observation, theirs.actions) != (shapes.observation, shapes.actions):
         raise MbrlError(f"The model in {source.path} is for {theirs}, but the data has {shapes}.")
     model = assembly.world_model(theirs)
     if model is not None:
@@ -137,4 +166,6 @@ def _conclusion(result: dict[str, Any]) -> str:
         )
         if result["dataset"]:
             lines[-1] += f"; the dataset's mean is {result['dataset']['return_mean']:.1f}"
+    if result["dataset"] and result["dataset"]["problems"]:
+        lines.append("The data raised warnings, which result.json lists under dataset.problems.")
     return "\n".join(lines)

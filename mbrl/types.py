@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Protocol, TypeAlias
 
+import numpy as np
 from annotated_types import Ge, Gt, Le
+from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -24,6 +26,56 @@ Bounds: TypeAlias = tuple[tuple[float, ...], tuple[float, ...]]
 
 IMAGE = "image"
 """The observation key of uint8 frames, channels last. Every other key holds a float vector."""
+STATE = "state"
+"""The key of an observation that is one unnamed vector."""
+
+
+@dataclass(frozen=True)
+class ActionSpace:
+    """An environment's actions. Continuous ones lie between `bounds`, or else in [-1, 1]."""
+
+    size: int
+    discrete: bool = False
+    bounds: Bounds | None = None
+
+    @classmethod
+    def between(cls, low: ArrayLike, high: ArrayLike) -> ActionSpace:
+        # In float32, so that bounds from a file and from an environment compare equal.
+        lows, highs = (tuple(np.ravel(each).astype(np.float32).tolist()) for each in (low, high))
+        is_unit = set(lows) == {-1} and set(highs) == {1}
+        return cls(len(lows), bounds=None if is_unit else (lows, highs))
+
+    @property
+    def low(self) -> np.ndarray:
+        return np.array(self.bounds[0] if self.bounds else [-1] * self.size, np.float32)
+
+    @property
+    def high(self) -> np.ndarray:
+        return np.array(self.bounds[1] if self.bounds else [1] * self.size, np.float32)
+
+    def normalise(self, action: ArrayLike) -> np.ndarray:
+        """An environment's action, as a one-hot vector or on the scale of [-1, 1]."""
+        if self.discrete:
+            return (np.arange(self.size) == np.expand_dims(action, -1)).astype(np.float32)
+        if self.bounds is None:
+            return np.asarray(action, np.float32)
+        radius = (self.high - self.low) / 2
+        centred = np.asarray(action, np.float32) - (self.low + radius)
+        return centred / np.where(radius > 0, radius, 1)
+
+    def restore(self, action: np.ndarray) -> Any:
+        """The way back, for one action."""
+        if self.discrete:
+            return int(action.argmax())
+        if self.bounds is None:
+            return action
+        return (self.low + (action + 1) / 2 * (self.high - self.low)).clip(self.low, self.high)
+
+    def __str__(self) -> str:
+        if self.discrete:
+            return f"{self.size} discrete actions"
+        spans = [f"[{low:.3g}, {high:.3g}]" for low, high in zip(self.low, self.high, strict=True)]
+        return f"{self.size} values in {spans[0] if len(set(spans)) == 1 else ', '.join(spans)}"
 
 
 @dataclass(frozen=True)
@@ -39,6 +91,10 @@ class Shapes:
     has_terminals: bool = False
     discrete: bool = False
     action_bounds: Bounds | None = None
+
+    @property
+    def actions(self) -> ActionSpace:
+        return ActionSpace(self.action_size, self.discrete, self.action_bounds)
 
     @property
     def vector_keys(self) -> list[str]:

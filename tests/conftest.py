@@ -24,11 +24,23 @@ def _seeded():
     torch.manual_seed(0)
 
 
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """An empty cache."""
+    monkeypatch.setenv("MBRL_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
 @pytest.fixture(scope="session")
-def walker_sample():
-    if not (SAMPLES / "walker_dreamer").is_dir():
+def samples():
+    if not SAMPLES.is_dir():
         pytest.skip("the sample datasets are not in ../shared/samples")
-    return SAMPLES / "walker_dreamer"
+    return SAMPLES
+
+
+@pytest.fixture(scope="session")
+def walker_sample(samples):
+    return samples / "walker_dreamer"
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,11 @@
-_target_: mbrl.benchmarks.source.open_dataset
+defaults:
+  - files
+  - _self_
+
+_target_: mbrl.benchmarks.source.open_bundled
 name: walker_medium_replay
-path: null # your own file, folder or list of them, used instead
-proprio: [] # keys of state vectors that the model sees beside the image
-image_size: null # 64 or 128; by default 64, or the size in your files
-render_episodes: null # use only the bundled set's first episodes
+simulator: walker_walk # naming this dataset also chooses its task, unless env is given
+render_episodes: null # use only the first episodes
 
 presets:
   smoke:

@@ -1,6 +1,7 @@
 """A policy is a filter and an actor, whatever method trained them."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -33,8 +34,16 @@ class Policy:
         self._action = torch.zeros(1, self.shapes.action_size, device=self.device)
         self._is_first = True
 
-    def act(self, observation: Mapping[str, ArrayLike], reward: float = 0.0) -> np.ndarray:
-        """The next action, given the newest observation and the reward that came with it."""
+    def act(self, observation: Mapping[str, ArrayLike] | np.ndarray, reward: float = 0.0) -> Any:
+        """The next action, given the newest observation and the reward that came with it.
+
+        It is in the units of the logs: an array within their bounds, or the number of a choice.
+        An observation of one array needs no dictionary around it.
+        """
+        if not isinstance(observation, Mapping):
+            observation = {next(iter(self.shapes.observation)): observation}
+        if missing := self.shapes.observation.keys() - observation.keys():
+            raise MbrlError(f"The policy needs {sorted(missing)} in its observation.")
         row = Row(
             {key: self._as_batch(key, observation[key]) for key in self.shapes.observation},
             self._action,
@@ -43,11 +52,11 @@ class Policy:
         )
         self._action, self._state = self.step(self._state, row)
         self._is_first = False
-        return self._action[0].cpu().numpy().copy()
+        return self.shapes.actions.restore(self._action[0].cpu().numpy().copy())
 
     @torch.no_grad()
     def step(self, state: Tensor, row: Row) -> tuple[Tensor, Tensor]:
-        """The actions [B, A] and the filter's next state. The policy itself does not change."""
+        """Actions [B, A] as in `Shapes`, and the filter's next state. The policy is unchanged."""
         state = self.filter.step(state, row)
         return self.actor(self.filter.features(state)), state
 

@@ -1,45 +1,69 @@
-"""The datasets that ship with the package, as physics states."""
+"""The datasets that ship with the package, as physics states or the policies that make them."""
 
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Literal
 
 import numpy as np
 
-from mbrl.benchmarks.frames import cached_frames, frames_key
-from mbrl.data.episodes import Episodes
+from mbrl.benchmarks.frames import with_frames
+from mbrl.benchmarks.generated import generated_recording
+from mbrl.benchmarks.names import BUNDLED, Quality
+from mbrl.data.episodes import Episodes, digest
 from mbrl.data.recordings import Recording
 from mbrl.envs.dmc import DMControl
 from mbrl.errors import choose
 from mbrl.resources import BUNDLED_DATA
-from mbrl.types import IMAGE
 
-TASKS = {"walker_medium_replay": ("walker", "walk")}
+GENERATED_EPISODES = 100
+SEEDS = {"random": 101, "medium": 102, "expert": 103}
 
 
 def load_bundled(
-    name: str, *, image_size: int = 64, episodes: int | None = None, proprio: Sequence[str] = ()
+    name: str,
+    *,
+    image_size: int = 64,
+    episodes: int | None = None,
+    proprio: Sequence[str] | Literal["all"] = (),
+    pixels: bool = True,
 ) -> Episodes:
     """The first `episodes` of a bundled dataset, or all, with the state vectors in `proprio`."""
-    domain, task = choose("dataset", name, TASKS)
-    recording = Recording.load(BUNDLED_DATA / f"{name}.npz")
-    if episodes is not None:
-        recording = recording.first_episodes(episodes)
-    vectors = _state_vectors(domain, task, recording.physics, proprio) if proprio else {}
-    return Episodes(
-        {IMAGE: cached_frames(domain, task, recording.physics, image_size), **vectors},
-        recording.action,
-        recording.reward,
-        recording.is_first,
-        recording.is_terminal,
-        rendered_from=frames_key(domain, task, recording.physics),
-    )
+    domain, task, quality = choose("dataset", name, BUNDLED)
+    data = replace(_states(domain, task, quality, episodes), format="bundled")
+    if proprio or not pixels:
+        data = _with_vectors(data, domain, task, proprio or "all")
+    return with_frames(data, partial(DMControl, domain, task), image_size) if pixels else data
 
 
-def _state_vectors(
-    domain: str, task: str, physics: np.ndarray, keys: Sequence[str]
-) -> dict[str, np.ndarray]:
+def _states(domain: str, task: str, quality: Quality, episodes: int | None) -> Episodes:
+    if quality == "medium_replay":
+        data = Recording.load(BUNDLED_DATA / f"{domain}_{quality}.npz").episodes()
+    elif quality == "medium_expert":
+        half = episodes and (episodes + 1) // 2
+        data = Episodes.join([_states(domain, task, each, half) for each in ("medium", "expert")])
+        # They alternate, so that the first few episodes are a mixture too.
+        data = data.select(np.arange(len(data)).reshape(2, -1).T.ravel())
+    else:
+        collector = None if quality == "random" else BUNDLED_DATA / f"{domain}_{quality}_actor.npz"
+        count = min(episodes or GENERATED_EPISODES, GENERATED_EPISODES)
+        recording = generated_recording(
+            domain, task, collector, episodes=count, seed=SEEDS[quality]
+        )
+        data = recording.episodes()
+    return data.select(np.arange(len(data))[:episodes])
+
+
+def _with_vectors(
+    data: Episodes, domain: str, task: str, keys: Sequence[str] | Literal["all"]
+) -> Episodes:
+    physics = np.asarray(data.physics)
     with closing(DMControl(domain, task)) as env:
+        offered = env.observe_state(physics[0])
+        keys = sorted(offered) if keys == "all" else keys
         for key in keys:
-            choose("data.proprio key", key, env.observe_state(physics[0]))
+            choose("data.proprio key", key, offered)
         rows = [env.observe_state(state) for state in physics]
-    return {key: np.stack([row[key] for row in rows]) for key in keys}
+    vectors = {key: np.stack([row[key] for row in rows]) for key in keys}
+    return replace(data, observation=vectors, digests=dict.fromkeys(keys, digest(physics)))

@@ -1,1 +1,1 @@
-"""Episodes in memory, and the files that hold them."""
+"""Episodes, the files that hold them, and the checks on both. NumPy alone."""

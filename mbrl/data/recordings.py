@@ -7,10 +7,11 @@ from typing import Self
 
 import numpy as np
 
+from mbrl.data.episodes import Episodes
+from mbrl.data.files.container import reading
+from mbrl.data.logs import FORMAT_VERSION
 from mbrl.errors import MbrlError
 from mbrl.files import atomic_path
-
-FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,12 @@ class Recording:
         return cls(*(np.concatenate([e[field.name] for e in episodes]) for field in fields(cls)))
 
     @classmethod
+    def of(cls, data: Episodes) -> Self:
+        return cls(*(np.asarray(getattr(data, field.name)) for field in fields(cls)))
+
+    @classmethod
     def load(cls, path: Path) -> Self:
-        with np.load(path) as file:
+        with reading(path), np.load(path) as file:
             if file["format_version"] > FORMAT_VERSION:
                 raise MbrlError(f"{path} is in a newer format than this version of mbrl reads.")
             return cls(*(file[field.name] for field in fields(cls)))
@@ -38,7 +43,6 @@ class Recording:
         with atomic_path(path) as partial:
             np.savez_compressed(partial, format_version=FORMAT_VERSION, **vars(self))
 
-    def first_episodes(self, count: int) -> Self:
-        starts = np.flatnonzero(self.is_first)
-        rows = starts[count] if count < len(starts) else None
-        return type(self)(*(column[:rows] for column in vars(self).values()))
+    def episodes(self) -> Episodes:
+        """With no observations yet."""
+        return Episodes({}, **vars(self))

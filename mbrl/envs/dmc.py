@@ -1,5 +1,6 @@
 """The DeepMind Control Suite as a Gymnasium environment."""
 
+import logging
 from importlib.util import find_spec
 from typing import Any
 
@@ -9,15 +10,17 @@ from gymnasium.spaces import Box, Dict
 
 from mbrl.envs.rendering import choose_backend, explain_rendering_failure
 from mbrl.errors import MbrlError, choose
-from mbrl.types import IMAGE, Count, Natural
+from mbrl.types import IMAGE, STATE, Count, Natural
 
 Arrays = dict[str, np.ndarray]
+LONG_DOMAINS = ("ball_in_cup", "point_mass", "humanoid_CMU")
 
 
 class DMControl(gymnasium.Env[Any, np.ndarray]):
     """One task, with actions in [-1, 1] and rewards summed over the action repeat.
 
-    An observation holds the task's state vectors and, given an `image_size`, an `image`.
+    An observation holds the task's state vectors and, given an `image_size`, an `image`. With
+    `flat_state` it also holds `state`: those vectors end to end, as DrQ-v2 and ExORL log them.
     `info["physics"]` is the simulator's state. An instance that renders must be used and closed
     in the thread that made it, which owns its OpenGL context.
     """
@@ -32,7 +35,9 @@ class DMControl(gymnasium.Env[Any, np.ndarray]):
         image_size: Count | None = None,
         action_repeat: Count = 2,
         camera: Natural = 0,
+        flat_state: bool = False,
     ) -> None:
+        self.flat_state = flat_state
         self._env = _load_task(domain, task)
         self.physics = self._env.physics
         self.action_repeat = action_repeat
@@ -44,6 +49,9 @@ class DMControl(gymnasium.Env[Any, np.ndarray]):
             key: Box(-np.inf, np.inf, (int(np.prod(spec.shape)),), np.float32)
             for key, spec in self._env.observation_spec().items()
         }
+        if flat_state:
+            size = sum(map(gymnasium.spaces.flatdim, spaces.values()))
+            spaces[STATE] = Box(-np.inf, np.inf, (size,), np.float32)
         self._camera = None
         if image_size is not None:
             from mbrl.envs.dmc_camera import open_camera  # Only once the back end is chosen.
@@ -74,6 +82,11 @@ class DMControl(gymnasium.Env[Any, np.ndarray]):
 
     def observe_state(self, physics: np.ndarray) -> Arrays:
         """Put the simulator in a recorded state, and return what the agent would see there."""
+        if physics.shape != (expected := self.physics.get_state().shape):
+            raise MbrlError(
+                f"The data's 'physics' has shape {physics.shape}, but the environment's state has "
+                f"{expected}. Choose the matching env, or env=none."
+            )
         self.physics.set_state(physics)
         self.physics.forward()
         return self._observe(self._env.task.get_observation(self.physics))
@@ -87,6 +100,8 @@ class DMControl(gymnasium.Env[Any, np.ndarray]):
 
     def _observe(self, state: Arrays) -> Arrays:
         observation = {key: np.ravel(value).astype(np.float32) for key, value in state.items()}
+        if self.flat_state:
+            observation[STATE] = np.concatenate(list(observation.values()))
         if self._camera is not None:
             observation[IMAGE] = self.render()
         return observation
@@ -103,4 +118,17 @@ def _load_task(domain: str, task: str) -> Any:
         from dm_control import suite
     tasks = choose("dm_control domain", domain, suite.TASKS_BY_DOMAIN)
     choose(f"{domain} task", task, dict.fromkeys(tasks))
+    logging.getLogger("absl").addFilter(_is_for_users)
     return suite.load(domain, task)
+
+
+def _is_for_users(record: logging.LogRecord) -> bool:
+    """MuJoCo complains of an attribute in dm_control's own cheetah, on every load."""
+    return "settotalmass" not in record.getMessage()
+
+
+def split_task_name(name: str) -> tuple[str, str]:
+    """`ball_in_cup_catch` -> the domain and the task, each of which may hold underscores."""
+    domain = next((each for each in LONG_DOMAINS if name.startswith(f"{each}_")), None)
+    domain = domain or name.partition("_")[0]
+    return domain, name[len(domain) + 1 :]

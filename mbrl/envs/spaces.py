@@ -1,36 +1,66 @@
 """Reading an environment's shapes, and holding them against a dataset's."""
 
 from collections.abc import Callable
+from functools import partial
+from inspect import signature
 from typing import Any, TypeAlias
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box, Dict
+from gymnasium.spaces import Box, Dict, Discrete
 
 from mbrl.errors import MbrlError
-from mbrl.types import Shapes
+from mbrl.types import IMAGE, STATE, ActionSpace, Shapes
 
-Env: TypeAlias = gymnasium.Env[dict[str, np.ndarray], np.ndarray]
-EnvFactory: TypeAlias = Callable[[], Env]
+Env: TypeAlias = gymnasium.Env[dict[str, np.ndarray], Any]
+EnvFactory: TypeAlias = Callable[..., Env]
 
 
 def shapes_of(env: gymnasium.Env[Any, Any]) -> Shapes:
-    actions, observations = env.action_space, env.observation_space
-    if not (isinstance(actions, Box) and np.all(actions.low == -1) and np.all(actions.high == 1)):
-        raise MbrlError(f"The environment's actions must lie in [-1, 1]; they are {actions}.")
+    actions, observations = actions_of(env), env.observation_space
     if not isinstance(observations, Dict):
-        raise MbrlError(f"The environment's observations must be a Dict; they are {observations}.")
+        raise MbrlError(
+            f"The environment's observations must be a Dict; they are {observations}. "
+            "env=gym adapts any Gymnasium environment."
+        )
     shapes = {key: tuple(space.shape or ()) for key, space in observations.items()}
-    return Shapes(shapes, actions.shape[0])
+    return Shapes(shapes, actions.size, discrete=actions.discrete, action_bounds=actions.bounds)
+
+
+def actions_of(env: gymnasium.Env[Any, Any]) -> ActionSpace:
+    space = env.action_space
+    if isinstance(space, Discrete) and space.start == 0:
+        return ActionSpace(int(space.n), discrete=True)
+    if isinstance(space, Box) and len(space.shape) == 1 and space.is_bounded():
+        return ActionSpace.between(space.low, space.high)
+    raise MbrlError(
+        f"The environment's actions are {space}, not a bounded vector or choices counted from 0."
+    )
+
+
+def offering(make_env: EnvFactory, data: Shapes) -> EnvFactory:
+    """Ask an environment for the data's observations, where its own settings leave that open."""
+    wanted: dict[str, Any] = {}
+    if IMAGE in data.observation:
+        wanted["image_size"] = data.observation[IMAGE][0]
+    if STATE in data.observation:
+        wanted["flat_state"] = True
+    call = partial(make_env)
+    accepted = wanted.keys() & signature(call).parameters.keys()
+    return partial(call, **{key: wanted[key] for key in accepted if not call.keywords.get(key)})
 
 
 def check_match(data: Shapes, env: Shapes) -> None:
     """Refuse an environment in which a policy learned from `data` could not act."""
     advice = "Choose the matching env, or env=none."
-    if data.action_size != env.action_size:
+    if data.action_size != env.action_size and not (data.discrete or env.discrete):
         raise MbrlError(
             f"The data's actions have {data.action_size} dimensions, "
             f"but the environment's have {env.action_size}. {advice}"
+        )
+    if data.actions != env.actions:
+        raise MbrlError(
+            f"The data has {data.actions}, but the environment takes {env.actions}. {advice}"
         )
     for key, shape in data.observation.items():
         if shape != env.observation.get(key):

@@ -3,6 +3,7 @@
 from mbrl.agents.policy import Policy, VectorFilter
 from mbrl.agents.sac import SAC
 from mbrl.envs.spaces import EnvFactory, shapes_of
+from mbrl.errors import MbrlError
 from mbrl.training.collection import CollectAndUpdate, Collector
 from mbrl.training.stage import Stage
 from mbrl.types import Count, Natural
@@ -20,6 +21,8 @@ def sac(
 ) -> list[Stage]:
     env = make_env()
     shapes, device = shapes_of(env), agent.log_temperature.device
+    if shapes.discrete:
+        raise MbrlError(f"The agent SAC is continuous, but the environment has {shapes.actions}.")
     stage = CollectAndUpdate(
         agent,
         Policy(VectorFilter(shapes, device), agent.act, shapes, device),

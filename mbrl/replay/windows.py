@@ -1,12 +1,13 @@
 """Windows of consecutive rows, drawn from a dataset."""
 
+import warnings
 from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from mbrl.data.episodes import Episodes
+from mbrl.data.episodes import Episodes, RowView
 from mbrl.runtime.device import has_room
 from mbrl.types import Observation, Windows
 
@@ -54,19 +55,34 @@ class WindowSampler:
         return self.starts[episode] + offsets.minimum(last), offsets <= last
 
     def observation(self, rows: Tensor) -> Observation:
-        return {
-            key: column.index_select(0, rows.flatten().to(column.device))
-            .unflatten(0, rows.shape)
-            .to(self.device)
-            for key, column in self._observation.items()
-        }
+        observation = {}
+        for key, (column, places) in self._columns.items():
+            index = rows.flatten().to(column.device)
+            values = column.index_select(0, index if places is None else places[index])
+            observation[key] = values.unflatten(0, rows.shape).to(self.device)
+        return observation
 
     @cached_property
-    def _observation(self) -> Observation:
-        columns = self.data.observation
-        fits = has_room(self.device, sum(column.nbytes for column in columns.values()))
-        home = self.device if fits else "cpu"
-        return {key: torch.from_numpy(column).to(home) for key, column in columns.items()}
+    def _columns(self) -> dict[str, tuple[Tensor, Tensor | None]]:
+        """Each column and, if the dataset is only part of it, where the dataset's rows are."""
+        sizes = [len(column) * column[:1].nbytes for column in self.data.observation.values()]
+        moves = self.device.type != "cpu" and has_room(self.device, sum(sizes))
+        columns: dict[str, tuple[Tensor, Tensor | None]] = {}
+        for key, column in self.data.observation.items():
+            if moves:
+                columns[key] = _wrap(column[:]).to(self.device), None
+            elif isinstance(column, RowView):
+                columns[key] = _wrap(column.base), _wrap(column.rows)
+            else:
+                columns[key] = _wrap(column), None
+        return columns
 
     def _on_device(self, column: np.ndarray) -> Tensor:
         return torch.from_numpy(column).to(self.device)
+
+
+def _wrap(column: np.ndarray) -> Tensor:
+    # A stored column is mapped read-only: Linux refuses a writable private map larger than memory.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+        return torch.from_numpy(column)

@@ -24,13 +24,15 @@ class Collector:
         self.env = env
         self.seed = seed
         shapes = shapes_of(env)
-        self.keys, self.action_size = shapes.vector_keys, shapes.action_size
+        self.keys, self.actions = shapes.vector_keys, shapes.actions
         self.finished: list[dict[str, np.ndarray]] = []
         self._start_episode()
 
     def step(self, action: np.ndarray) -> Transitions:
         state = self.state
-        observation, reward, terminated, truncated, info = self.env.step(action)
+        observation, reward, terminated, truncated, info = self.env.step(
+            self.actions.restore(action)
+        )
         self._record(observation, info, action, float(reward), terminated)
         scalars = torch.tensor([[reward], [terminated]], dtype=torch.float32)
         step = Transitions(state, torch.tensor(action)[None], scalars[0], self.state, scalars[1])
@@ -56,7 +58,7 @@ class Collector:
         self._rows: list[dict[str, Any]] = []
         seed = derive_seed(self.seed, "collection", len(self.finished))
         observation, info = self.env.reset(seed=seed)
-        self._record(observation, info, np.zeros(self.action_size, np.float32), 0.0, False)
+        self._record(observation, info, np.zeros(self.actions.size, np.float32), 0.0, False)
 
     def _record(
         self,
@@ -69,7 +71,7 @@ class Collector:
         self.state = torch.from_numpy(np.concatenate([observation[key] for key in self.keys]))[None]
         self._rows.append(
             {
-                "physics": info["physics"].astype(np.float32),
+                "physics": info.get("physics", self.state[0].numpy()).astype(np.float32),
                 "action": action,
                 "reward": np.float32(reward),
                 "is_first": not self._rows,
@@ -110,7 +112,7 @@ class CollectAndUpdate(Stage):
 
     def step(self, update: int) -> Metrics:
         if update == 0:
-            for action in torch.rand(self.random_steps, self.collector.action_size) * 2 - 1:
+            for action in torch.rand(self.random_steps, self.collector.actions.size) * 2 - 1:
                 self.ring.add(self.collector.step(action.numpy()))
         with torch.no_grad():
             action = self.agent.explore(self.collector.state.to(self.device))[0]

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mbrl.agents.policy import Policy
-from mbrl.envs.spaces import Env, EnvFactory
+from mbrl.envs.playing import play
+from mbrl.envs.spaces import EnvFactory
 from mbrl.runtime.randomness import derive_seed, seeded
 from mbrl.types import IMAGE, Natural
 from mbrl.visuals.video import side_by_side
@@ -41,22 +42,9 @@ def evaluate(policy: Policy, make_env: EnvFactory, episodes: int, seed: int) -> 
     returns, videos = [], []
     with closing(make_env()) as env:
         for episode in range(episodes):
-            total, frames = _play(policy, env, derive_seed(seed, episode))
-            returns.append(total)
-            if frames and episode < FILMED_EPISODES:
-                videos.append(np.stack(frames))
+            with seeded(episode_seed := derive_seed(seed, episode), policy.device):
+                steps = list(play(env, policy, episode_seed))
+            returns.append(sum(step.reward for step in steps))
+            if IMAGE in steps[0].observation and episode < FILMED_EPISODES:
+                videos.append(np.stack([step.observation[IMAGE] for step in steps]))
     return Score(returns, side_by_side(videos) if videos else None)
-
-
-def _play(policy: Policy, env: Env, seed: int) -> tuple[float, list[np.ndarray]]:
-    observation, _ = env.reset(seed=seed)
-    policy.reset()
-    observations, rewards, over = [observation], [0.0], False
-    with seeded(seed, policy.device):
-        while not over:
-            action = policy.act(observation, rewards[-1])
-            observation, reward, terminated, truncated, _ = env.step(action)
-            observations.append(observation)
-            rewards.append(float(reward))
-            over = terminated or truncated
-    return sum(rewards), [each[IMAGE] for each in observations if IMAGE in each]

@@ -1,1 +1,1 @@
-"""Frame grids and videos, from plain arrays."""
+"""Frames, sheets and videos, from plain arrays."""

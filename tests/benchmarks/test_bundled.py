@@ -1,26 +1,36 @@
-from concurrent.futures import ThreadPoolExecutor
+import re
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
-from mbrl.benchmarks import frames
+import mbrl
+from mbrl.auditing.report import audit
+from mbrl.benchmarks import frames, generated
 from mbrl.benchmarks.bundled import load_bundled
-from mbrl.benchmarks.frames import cached_frames
+from mbrl.benchmarks.frames import with_frames
+from mbrl.benchmarks.names import BUNDLED
+from mbrl.benchmarks.source import open_files
+from mbrl.config import compose_experiment, resolve
+from mbrl.data.episodes import Episodes
+from mbrl.data.options import Options
 from mbrl.data.recordings import Recording
 from mbrl.envs.dmc import DMControl
 from mbrl.errors import MbrlError
 from mbrl.resources import BUNDLED_DATA
-from tests.parts import disk_full_after
 
 RECORDING = Recording.load(BUNDLED_DATA / "walker_medium_replay.npz")
-STATES = RECORDING.physics[::5000]
-
-
-@pytest.fixture
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("MBRL_CACHE", str(tmp_path))
-    return tmp_path / "frames"
+WALKER = partial(DMControl, "walker", "walk")
+# The mean return of each whole set, and how far it may be off on another machine.
+DOCUMENTED = {
+    name: (float(mean), float(tolerance or 0.01))
+    for name, mean, tolerance in re.findall(
+        r"\| `(\w+)` \| \d+ \| ([\d.]+)(?: ± ([\d.]+))? \|",
+        (BUNDLED_DATA / "README.md").read_text(),
+    )
+}
 
 
 def test_walker_medium_replay_has_its_documented_size_and_quality():
@@ -42,43 +52,19 @@ def test_each_recorded_action_leads_to_its_own_row():
 
 
 @pytest.mark.parametrize("size", [64, 128])
-def test_cached_frames_are_the_environments_in_order(cache, monkeypatch, size):
+def test_stored_frames_are_the_environments_in_order(cache, monkeypatch, size):
     monkeypatch.setattr(frames, "FRAMES_PER_TASK", 3)
-    with closing(DMControl("walker", "walk", image_size=size)) as env:
-        expected = [env.observe_state(state)["image"] for state in STATES]
-    cached = cached_frames("walker", "walk", STATES, size)
-    np.testing.assert_allclose(cached.astype(int), expected, atol=1)
-
-
-def test_two_jobs_at_once_render_once(cache, monkeypatch):
-    renders, render = [], frames._write
-    monkeypatch.setattr(frames, "_write", lambda *given: renders.append(render(*given)))
-    with ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(lambda _: cached_frames("walker", "walk", STATES, 64), range(2))
-    assert len(renders) == 1
-    np.testing.assert_array_equal(first, second)
-
-
-def test_a_full_disk_leaves_no_cache_to_trust(cache):
-    with disk_full_after(30_000), pytest.raises(MbrlError, match="Cannot write"):
-        cached_frames("walker", "walk", STATES, 64)
-    assert not list(cache.glob("*.npy"))
-
-
-def test_what_a_killed_job_left_is_rendered_again(cache):
-    whole = np.array(cached_frames("walker", "walk", STATES, 64))
-    (path,) = cache.glob("*.npy")
-    path.rename(path.with_name(f".partial-{path.name}")).write_bytes(b"\0" * 500_000)
-    np.testing.assert_allclose(
-        cached_frames("walker", "walk", STATES, 64).astype(int), whole, atol=1
-    )
-    assert list(cache.glob("*.npy")) == [path]
+    data = Episodes({}, **{key: column[::5000] for key, column in vars(RECORDING).items()})
+    with closing(WALKER(image_size=size)) as env:
+        expected = [env.observe_state(state)["image"] for state in data.physics]
+    stored = with_frames(data, WALKER, size).observation["image"]
+    np.testing.assert_allclose(stored.astype(int), expected, atol=1)
 
 
 def test_the_fingerprint_names_the_states_but_not_the_renderer():
-    first, other = (load_bundled("walker_medium_replay", episodes=2) for _ in range(2))
-    other.observation["image"][0] += 1
-    assert first.fingerprint == other.fingerprint
+    first = load_bundled("walker_medium_replay", episodes=2)
+    redrawn = replace(first, observation={"image": first.observation["image"] + 1})
+    assert first.fingerprint == redrawn.fingerprint
     assert first.fingerprint != load_bundled("walker_medium_replay", episodes=1).fingerprint
 
 
@@ -86,3 +72,65 @@ def test_a_few_episodes_come_with_their_proprioception():
     data = load_bundled("walker_medium_replay", episodes=2, proprio=["velocity"])
     assert data.observation["image"].shape == (1002, 64, 64, 3)
     np.testing.assert_array_equal(data.observation["velocity"], RECORDING.physics[:1002, 9:])
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_each_set_is_of_its_quality_and_raises_no_alarm(name):
+    domain, task, quality = BUNDLED[name]
+    data = load_bundled(name, episodes=None if "replay" in name else 4, pixels=False)
+    mean, _ = DOCUMENTED[name]
+    assert data.returns.mean() == pytest.approx(
+        mean, abs=0.01 if "replay" in name else 10 + mean / 7
+    )
+    assert not audit(data, partial(DMControl, domain, task)).findings
+    config = resolve(*compose_experiment("lompo_walker", {"data": name}))
+    assert (config["data"]["name"], config["env"]["domain"], config["env"]["task"]) == (
+        name,
+        domain,
+        task,
+    )
+    if quality == "medium_expert":
+        assert data.returns[::2].max() < data.returns[1::2].min()
+
+
+@pytest.mark.learning
+@pytest.mark.parametrize("name", BUNDLED)
+def test_each_whole_set_has_its_documented_mean_and_raises_no_alarm(name):
+    data, (mean, tolerance) = load_bundled(name), DOCUMENTED[name]
+    assert data.returns.mean() == pytest.approx(mean, abs=tolerance)
+    assert data.returns.mean() >= {"walker_expert": 900, "cheetah_expert": 700}.get(name, 0)
+    for seen in (data, replace(data, physics=None)):
+        assert not audit(seen, partial(DMControl, *BUNDLED[name][:2])).findings
+
+
+def test_a_set_is_generated_once_and_fewer_episodes_are_its_first(cache, monkeypatch):
+    one, two = (load_bundled("cheetah_medium", episodes=n, pixels=False) for n in (1, 2))
+    np.testing.assert_array_equal(one.action, two.action[:501])
+    monkeypatch.setattr(generated, "_generate", None)
+    assert load_bundled("cheetah_medium", episodes=2, pixels=False).fingerprint == two.fingerprint
+
+
+def test_exorl_files_give_frames_with_an_environment_and_state_without(tmp_path):
+    rows = {key: getattr(RECORDING, key)[:30] for key in ("physics", "action", "reward")}
+    with closing(WALKER(image_size=64)) as env:
+        seen = [env.observe_state(state) for state in rows["physics"]]
+    state = np.stack([np.r_[x["orientations"], x["height"], x["velocity"]] for x in seen])
+    np.savez(path := str(tmp_path / "e.npz"), **rows, observation=state, discount=np.ones((30, 1)))
+    assert open_files(Options(), path=path).shapes.observation == {"state": (24,)}
+    (image,) = open_files(Options(), WALKER, path=path).observation.values()
+    np.testing.assert_allclose(image.astype(int), [x["image"] for x in seen], atol=1)
+    with closing(WALKER(flat_state=True)) as env:
+        np.testing.assert_array_equal(env.observe_state(rows["physics"][9])["state"], state[9])
+    with pytest.raises(MbrlError, match=r"'physics' has shape \(18,\)"):
+        open_files(Options(), partial(DMControl, "hopper", "hop"), path=path)
+
+    data = {"path": path, "pixels": False}
+    result = mbrl.run("lompo_walker", preset="smoke", data=data, run_dir=tmp_path / "run")
+    assert (len(result["evaluation"]["returns"]), result["dataset"]["problems"]) == (1, [])
+
+
+def test_a_run_in_the_wrong_simulator_says_so(tmp_path, capsys):
+    settings = {"env": "cheetah_run", "evaluation.episodes": 0, "run_dir": tmp_path}
+    problems = mbrl.run("lompo_walker", preset="smoke", **settings)["dataset"]["problems"]
+    assert "does not look like the data" in problems[0]
+    assert f"Warning: {problems[0]}" in capsys.readouterr().out

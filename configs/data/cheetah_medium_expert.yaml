@@ -1,0 +1,6 @@
+defaults:
+  - walker_medium_replay
+  - _self_
+
+name: cheetah_medium_expert
+simulator: cheetah_run

@@ -1,0 +1,5 @@
+defaults:
+  - walker_medium_replay
+  - _self_
+
+name: walker_expert

@@ -1,0 +1,11 @@
+"""The names of the datasets that mbrl can make or fetch."""
+
+from typing import Literal, TypeAlias, get_args
+
+Quality: TypeAlias = Literal["random", "medium_replay", "medium", "medium_expert", "expert"]
+
+BUNDLED: dict[str, tuple[str, str, Quality]] = {
+    f"{domain}_{quality}": (domain, task, quality)
+    for domain, task in (("walker", "walk"), ("cheetah", "run"))
+    for quality in get_args(Quality)
+}

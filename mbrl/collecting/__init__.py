@@ -1,0 +1,1 @@
+"""Recording episodes from an environment."""

@@ -1,0 +1,54 @@
+"""One seeded episode, as a dataset."""
+
+import sys
+from contextlib import AbstractContextManager, nullcontext
+
+import numpy as np
+
+from mbrl.collecting.players import Behaviour
+from mbrl.data.episodes import Episodes
+from mbrl.data.tables import first_bad_row
+from mbrl.envs.playing import Player, play
+from mbrl.envs.spaces import Env, actions_of
+from mbrl.errors import MbrlError
+
+
+def record_episode(
+    env: Env, player: Player | None, *, seed: int, episode: int, noise: float = 0.0
+) -> Episodes:
+    """It depends on `seed` and `episode` alone, and not on what was recorded before it."""
+    space = actions_of(env)
+    stream = int(np.random.SeedSequence([seed, episode]).generate_state(1)[0])
+    with _torch_stream(stream):
+        steps = list(play(env, Behaviour(player, space, noise, stream), stream))
+    action = space.normalise(np.array([step.action for step in steps[1:]]))
+    observation = {
+        key: np.stack([s.observation[key] for s in steps]) for key in steps[0].observation
+    }
+    reward = np.array([step.reward for step in steps], np.float32)
+    for key, column in {"reward": reward, **observation}.items():
+        if column.dtype.kind == "f" and (row := first_bad_row(column)) is not None:
+            raise MbrlError(
+                f"Episode {episode}: the environment's {key!r} is not finite at step {row}."
+            )
+    has_physics = all("physics" in step.info for step in steps)
+    return Episodes(
+        observation,
+        np.concatenate([np.zeros_like(action[:1]), action]),
+        reward,
+        np.arange(len(steps)) == 0,
+        np.array([step.terminal for step in steps]),
+        space.discrete,
+        space.bounds,
+        np.array([step.info["physics"] for step in steps], np.float32) if has_physics else None,
+    )
+
+
+def _torch_stream(seed: int) -> AbstractContextManager[None]:
+    """A trained policy samples with PyTorch. Other players need not wait for its import."""
+    if "torch" not in sys.modules:
+        return nullcontext()
+    from mbrl.runtime.device import resolve_device
+    from mbrl.runtime.randomness import seeded
+
+    return seeded(seed, resolve_device("cpu"))

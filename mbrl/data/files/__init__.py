@@ -1,0 +1,1 @@
+"""Files as named arrays, whatever the arrays mean."""

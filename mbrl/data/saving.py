@@ -1,0 +1,52 @@
+"""Writing episodes in Dreamer's format, which LOMPO, V-D4RL and CoWorld read too."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mbrl.data.episodes import Episodes
+from mbrl.data.logs import FORMAT_VERSION
+from mbrl.data.tables import NAMES
+from mbrl.errors import MbrlError
+from mbrl.files import atomic_path
+
+
+def save_dataset(data: Episodes, folder: str | os.PathLike[str], first: int = 0) -> list[Path]:
+    """A compressed `.npz` file per episode, numbered from `first`. None is ever overwritten."""
+    folder = Path(folder).expanduser()
+    if clashes := data.observation.keys() & NAMES.keys():
+        raise MbrlError(f"An observation cannot be saved under the name {clashes.pop()!r}.")
+    paths = [
+        # Dreamer's loaders take an episode's length from the end of its name.
+        folder / f"episode-{first + episode:06d}-{rows}.npz"
+        for episode, rows in enumerate(data.lengths)
+    ]
+    for episode in range(first, first + len(data)):
+        for taken in folder.glob(f"episode-{episode:06d}-*.npz"):
+            raise MbrlError(f"{taken} exists. Save into another folder.")
+    for episode, path in enumerate(paths):
+        with atomic_path(path) as partial:
+            np.savez_compressed(partial, **_arrays(data, data.rows_of(episode)))
+    return paths
+
+
+def _arrays(data: Episodes, rows: slice) -> dict[str, Any]:
+    is_first, is_terminal = data.is_first[rows], data.is_terminal[rows]
+    # Every array has a row per step, because Dreamer's samplers cut them all.
+    constants: dict[str, Any] = {"format_version": np.uint8(FORMAT_VERSION)}
+    if not data.discrete:
+        space = data.shapes.actions
+        constants |= {"action_low": space.low, "action_high": space.high}
+    return {
+        **{key: column[rows] for key, column in data.observation.items()},
+        **({} if data.physics is None else {"physics": data.physics[rows]}),
+        **{key: np.repeat([value], len(is_first), 0) for key, value in constants.items()},
+        "action": data.action[rows],
+        "reward": data.reward[rows],
+        "discount": 1 - is_terminal.astype(np.float32),
+        "is_first": is_first,
+        "is_last": np.roll(is_first, -1),
+        "is_terminal": is_terminal,
+    }

@@ -1,0 +1,42 @@
+"""Playing one episode."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from mbrl.envs.spaces import Env
+from mbrl.errors import MbrlError
+
+LONGEST_EPISODE = 1_000_000
+
+
+class Player(Protocol):
+    """Acts in an environment's own units. A `Policy` is one."""
+
+    def reset(self) -> None: ...
+
+    def act(self, observation: Mapping[str, np.ndarray], reward: float, /) -> Any: ...
+
+
+class Step(NamedTuple):
+    """An observation, and what led to it. The first has no action."""
+
+    observation: dict[str, np.ndarray]
+    action: Any
+    reward: float
+    terminal: bool
+    info: dict[str, Any]
+
+
+def play(env: Env, player: Player, seed: int) -> Iterator[Step]:
+    observation, info = env.reset(seed=seed)
+    player.reset()
+    yield (step := Step(observation, None, 0.0, False, info))
+    for _ in range(LONGEST_EPISODE):
+        action = player.act(step.observation, step.reward)
+        observation, reward, terminated, truncated, info = env.step(action)
+        yield (step := Step(observation, action, float(reward), terminated, info))
+        if terminated or truncated:
+            return
+    raise MbrlError(f"An episode passed {LONGEST_EPISODE:,} steps. Give the environment max_steps.")
