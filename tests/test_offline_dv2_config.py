@@ -50,6 +50,7 @@ PUBLISHED = {
         "target_every": 100,
         "actor_gradient": "auto",
         "entropy_weight": 1e-4,
+        "act_with": "mode",
         "actor_average_rate": None,
         "penalty": "meandis",
         "penalty_weight": 10,

@@ -11,6 +11,7 @@ target_every: 100 # updates between copies of the critic
 # dynamics, reinforce, or the share of dynamics in a mix, as a number or a schedule.
 actor_gradient: auto # reinforce for discrete actions, else dynamics
 entropy_weight: 1.0e-4 # or a schedule, such as linear(3e-3, 3e-4, 1e5)
+act_with: mode # or the mean of the truncated normal; a discrete action is always the likeliest
 actor_average_rate: null # the policy is a moving average of the actor's weights, at this rate
 penalty: meandis # meandis, log_prob_ens, mixstd_mean, none, or a function's import path
 penalty_weight: 10.0 # or auto
@@ -31,6 +32,7 @@ presets:
     layer_norm: true
     discount: 0.97
     target_every: 20
+    act_with: mean
     actor_average_rate: 0.002
     penalty_weight: 5.0
     actor_learning_rate: 1.0e-3

@@ -59,6 +59,7 @@ class DreamerAgent(nn.Module):
         target_every: Count = 100,
         actor_gradient: Literal["auto", "dynamics", "reinforce"] | float | str = "auto",
         entropy_weight: float | str = 1e-4,
+        act_with: Literal["mode", "mean"] = "mode",
         actor_average_rate: Fraction | None = None,
         penalty: PenaltyChoice = "meandis",
         penalty_weight: NonNegative | Literal["auto"] = 10.0,
@@ -101,6 +102,7 @@ class DreamerAgent(nn.Module):
         self.actor = network(outputs, layers=actor_layers)
         self.critic = network(1, layers=critic_layers)
         self.target_critic = slow_copy(self.critic)
+        self.acts_with_mean = act_with == "mean" and not shapes.discrete
         self.actor_average_rate = actor_average_rate
         self.averaged_actor = slow_copy(self.actor) if actor_average_rate else None
         optimizer = partial(Optimizer, epsilon=adam_epsilon, clip_norm=clip_norm)
@@ -111,8 +113,9 @@ class DreamerAgent(nn.Module):
         check_penalty(self.penalty_choice, model)
 
     def act(self, state: Tensor) -> Tensor:
-        """The likeliest action. The averaged actor, if there is one, plays no part in learning."""
-        return self.distribution((self.averaged_actor or self.actor)(state)).mode
+        """The policy's action. The averaged actor, if there is one, plays no part in learning."""
+        policy = self.distribution((self.averaged_actor or self.actor)(state))
+        return policy.mean if self.acts_with_mean else policy.mode
 
     def distribution(self, actor_output: Tensor) -> Categorical | TruncatedNormal:
         if self.shapes.discrete:

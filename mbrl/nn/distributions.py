@@ -132,6 +132,11 @@ class TruncatedNormal(NamedTuple):
         raw_mode, raw_scale = output.chunk(2, -1)
         return cls(raw_mode.tanh(), sigmoid_std(raw_scale))
 
+    @property
+    def mean(self) -> Tensor:
+        low, high = ((-bound.square()).exp() for bound in self._bounds())
+        return self.mode + self.scale * (low - high) / (math.sqrt(math.tau) * self._mass())
+
     def sample(self) -> Tensor:
         """By the inverse of its distribution function, which carries the gradient."""
         low, high = map(torch.erf, self._bounds())

@@ -117,6 +117,17 @@ def test_the_averaged_actor_is_the_policy_and_does_not_change_learning():
     torch.testing.assert_close(averaging.act(starts.state), expected(starts.state)[:, :2].tanh())
 
 
+@pytest.mark.parametrize(
+    ("discrete", "act_with", "expected"),
+    # Cut at its mode, a narrow normal is half of one, whose mean is σ √(2 / π) away.
+    [(False, "mode", [1, -1]), (False, "mean", [0.9202, -0.9202]), (True, "mean", [1, 0])],
+)
+def test_the_policy_takes_the_mode_or_the_mean(discrete, act_with, expected):
+    agent = small_agent(discrete=discrete, act_with=act_with)
+    agent.actor.output.bias.data[:] = torch.tensor([9, -9] if discrete else [9, -9, -99, -99])
+    assert agent.act(torch.zeros(1, 1))[0].tolist() == pytest.approx(expected, abs=1e-4)
+
+
 @pytest.mark.parametrize("target", [0.5, 6.0])
 def test_the_automatic_weight_steers_the_weighted_penalty_to_its_target(target):
     agent = small_agent(penalty_weight="auto", penalty_target=target, penalty_learning_rate=0.05)

@@ -81,6 +81,7 @@ def test_a_truncated_normal_agrees_with_its_density_summed_on_a_grid(raw_mode, r
     policy = TruncatedNormal.from_output(output)
     close = partial(torch.testing.assert_close, atol=5e-3, rtol=0)
     close(policy.log_prob(grid[:900, None]), log_density[:900])
+    close(policy.mean[0], (mass * grid).sum())
     close(policy.entropy(), -(mass * log_density).sum())
 
     sample = TruncatedNormal.from_output(output.expand(200_000, 2)).sample()
