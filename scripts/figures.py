@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import torch
+import yaml
 
 import mbrl
 from mbrl.agents.policy import Policy
@@ -18,28 +19,33 @@ FIGURES = Path(__file__).resolve().parent.parent / "docs" / "figures"
 CURVES = [
     ("world_model", "image_loss", "Image loss"),
     ("world_model", "kl_loss", "KL, nats"),
-    ("agent", "value", "Critics' value"),
+    ("agent", "value", "Predicted value"),
     ("evaluation", "return_mean", "Return (dots: final policy)"),
 ]
 FIRST_STEP, CONTEXT, SHOWN = 200, 5, [0, 2, 4, 5, 6, 7, 8, 10, 12, 14, 16, 19]
 
 
 def draw_curves(runs: list[Path]) -> None:
+    """A colour for each seed. Runs without the penalty are dotted."""
     figure, axes = plt.subplots(1, len(CURVES), figsize=(13, 3), layout="constrained")
     for run in runs:
-        result = json.loads((run / "result.json").read_text())
+        result = _result(run)
         lines = list(map(json.loads, (run / "metrics.jsonl").read_text().splitlines()))
+        penalised = yaml.safe_load((run / "config.yaml").read_text())["agent"]["penalty"] != "none"
+        colour = f"C{result['seed']}"
+        label = f"seed {result['seed']}" + ("" if penalised else ", no penalty")
         for axis, (stage, key, title) in zip(axes, CURVES, strict=True):
-            points = [(line["update"], line[key]) for line in lines if line["stage"] == stage]
-            (curve,) = axis.plot(*zip(*points, strict=True), label=f"seed {result['seed']}")
             part = "Model" if stage == "world_model" else "Agent"
             axis.set(title=title, xlabel=f"{part} updates")
+            if points := [(line["update"], line[key]) for line in lines if line["stage"] == stage]:
+                style = "-" if penalised else ":"
+                axis.plot(*zip(*points, strict=True), style, color=colour, label=label)
         final = result["stages"][-1]["updates"], result["evaluation"]["return_mean"]
-        axes[-1].plot(*final, "o", color=curve.get_color())
+        axes[-1].plot(*final, "o", color=colour, fillstyle="full" if penalised else "none")
     axes[-1].axhline(result["dataset"]["return_mean"], color="grey", ls="--", label="data's mean")
     axes[-1].set_ylim(0, 1000)
     figure.legend(*axes[-1].get_legend_handles_labels(), loc="outside right center", frameon=False)
-    figure.savefig(FIGURES / "lompo_walker_curves.png", dpi=100)
+    figure.savefig(FIGURES / f"{result['experiment']}_curves.png", dpi=100)
 
 
 def draw_prediction(run: Path) -> None:
@@ -61,6 +67,10 @@ def draw_prediction(run: Path) -> None:
     figure.savefig(FIGURES / "lompo_walker_prediction.png", dpi=100)
 
 
+def _result(run: Path) -> dict[str, Any]:
+    return json.loads((run / "result.json").read_text())
+
+
 def _play(policy: Policy, steps: int) -> tuple[list[Any], list[Any]]:
     with DMControl("walker", "walk", image_size=64) as env:
         observation, _ = env.reset(seed=0)
@@ -75,4 +85,5 @@ def _play(policy: Policy, steps: int) -> tuple[list[Any], list[Any]]:
 if __name__ == "__main__":
     FIGURES.mkdir(exist_ok=True)
     draw_curves([Path(argument) for argument in sys.argv[1:]])
-    draw_prediction(Path(sys.argv[1]))
+    if _result(Path(sys.argv[1]))["experiment"] == "lompo_walker":
+        draw_prediction(Path(sys.argv[1]))

@@ -70,7 +70,7 @@ def paper_config(task="walker"):
     return resolve(*compose_experiment(f"offline_dv2_{task}", {"device": "cpu", "preset": "paper"}))
 
 
-@pytest.mark.parametrize("task", ["walker"])
+@pytest.mark.parametrize("task", ["walker", "cheetah", "humanoid"])
 def test_the_paper_preset_has_the_published_settings(task):
     config = paper_config(task)
     assert config["env"]["domain"] == task

@@ -48,6 +48,24 @@ def test_each_pair_trains_resumes_exactly_and_acts(
     assert 0 < np.abs(action).max() <= 1
 
 
+@pytest.mark.parametrize("world_model", WORLD_MODELS)
+def test_each_model_learns_from_states_and_discrete_actions_with_validation(tmp_path, world_model):
+    random, logs = np.random.default_rng(0), tmp_path / "logs.npz"
+    np.savez(
+        logs,
+        observations=random.normal(size=(60, 4)),
+        actions=random.integers(2, size=60),
+        rewards=np.ones(60),
+        terminals=np.arange(60) % 10 == 9,
+    )
+    settings = {"data": "files", "data.path": logs, "data.validation": 0.3, "preset": "smoke"}
+    settings |= {"env": "gym", "env.id": "CartPole-v1", "run_dir": tmp_path / "run"}
+    result = mbrl.run("offline_dv2_walker", world_model=world_model, schedule=SCHEDULE, **settings)
+    assert [stage["name"] for stage in result["stages"]] == ["world_model", "agent"]
+    assert result["evaluation"]["return_mean"] >= 8  # No policy drops the pole sooner.
+    assert "validation_terminal_loss" in (tmp_path / "run" / "metrics.jsonl").read_text()
+
+
 @pytest.mark.parametrize(
     ("experiment", "overrides", "message"),
     [
