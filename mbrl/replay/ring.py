@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from mbrl.runtime.scratch import empty_table
 from mbrl.types import Transitions
 
 
@@ -17,7 +18,7 @@ class TransitionRing:
     ) -> None:
         self.capacity = capacity
         self._widths = [state_size, action_size, 1, state_size, 1]
-        self._table = torch.empty(capacity, sum(self._widths), device=device)
+        self._table = empty_table(capacity, sum(self._widths), device)
         self._added = 0
 
     def __len__(self) -> int:
@@ -40,8 +41,8 @@ class TransitionRing:
         return self._unpack(self._table[: len(self)].roll(len(self) - self._added, 0))
 
     def state_dict(self) -> dict[str, Any]:
-        # A slice would be saved with the whole table behind it.
-        rows = self._table if len(self) == self.capacity else self._table[: len(self)].clone()
+        # A slice would be saved with the whole table behind it. NumPy's view has only its rows.
+        rows = torch.from_numpy(self._table[: len(self)].cpu().numpy())
         return {"rows": rows, "added": self._added}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:

@@ -39,7 +39,7 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
             # PyTorch writes checksums but does not check them.
             if member := archive.testzip():
                 raise BadZipFile(f"bad checksum in {member}")
-        state = torch.load(path, map_location="cpu", weights_only=True)
+        state = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
         version = state["format_version"]
     except (OSError, BadZipFile, RuntimeError, pickle.UnpicklingError, LookupError) as error:
         cause = "it holds pickled code" if isinstance(error, pickle.UnpicklingError) else error

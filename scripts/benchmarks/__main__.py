@@ -4,7 +4,7 @@ import argparse
 
 import torch
 
-from benchmarks import features
+from benchmarks import datasets, features
 from benchmarks.baseline import against_plain
 from mbrl.runtime.device import resolve_device, resolve_precision
 from mbrl.runtime.process import tune_process
@@ -12,9 +12,9 @@ from mbrl.runtime.process import tune_process
 GROUPS = {
     "baseline": against_plain,
     "stages": features.stages,
-    "data": features.data,
+    "data": datasets.data,
+    "store": datasets.store,
     "commands": features.commands,
-    "sampling": features.sampling,
 }
 
 

@@ -2,28 +2,21 @@
 
 import io
 import itertools
-import os
 import subprocess
 import sys
-from contextlib import closing, redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
-
-import numpy as np
 
 import mbrl
-from benchmarks.timing import EPISODE_ROWS, random_episodes, repeated, report, seconds
+from benchmarks.timing import random_episodes, repeated, report, seconds
 from mbrl.assembly import Assembly
-from mbrl.benchmarks.bundled import load_bundled
 from mbrl.config import compose_experiment, resolve
 from mbrl.data.episodes import Episodes
 from mbrl.envs.dmc import DMControl
-from mbrl.replay.windows import WindowSampler
 from mbrl.runtime.checkpoints import load_latest, save_checkpoint
-from mbrl.runtime.device import resolve_device
 from mbrl.training.evaluation import evaluate
 
 
@@ -56,44 +49,6 @@ def stages() -> None:
         _update_times(_stages("sac_walker")[0], 200),
         per=200,
     )
-
-
-def sampling() -> None:
-    """A paper-sized batch of windows, as the dataset grows."""
-    for episodes in (10, 100, 1000):
-        sampler = WindowSampler(random_episodes(episodes), resolve_device())
-        report(
-            f"64 x 50 windows from {episodes:,} episodes",
-            repeated(partial(sampler.sample, 64, 50), 30),
-        )
-
-
-def data() -> None:
-    """Rendering into the cache, opening it, and reading .npz folders."""
-    with TemporaryDirectory() as folder, patch.dict(os.environ, MBRL_CACHE=folder):
-        for size, episodes in ((128, 2), (64, 2), (64, 20)):
-            load = partial(load_bundled, "walker_medium_replay", image_size=size, episodes=episodes)
-            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-                cold = seconds(load)
-            frames = episodes * EPISODE_ROWS
-            report(f"render {frames:,} frames at {size} px, per frame", [cold], per=frames)
-        report("open and fingerprint them, cached", repeated(lambda: load().fingerprint))
-        _report_default_rendering()
-        walker, logs = load(), Path(folder, "logs")
-        logs.mkdir()
-        columns: dict[str, Any] = {
-            **walker.observation,
-            "action": walker.action,
-            "reward": walker.reward,
-        }
-        np.savez_compressed(logs / "0.npz", **{k: v[-EPISODE_ROWS:] for k, v in columns.items()})
-        for episodes in (20, 200):
-            for copy in range(len(list(logs.iterdir())), episodes):
-                (logs / f"{copy}.npz").write_bytes((logs / "0.npz").read_bytes())
-            report(
-                f"load_dataset, {episodes} .npz episodes",
-                repeated(partial(mbrl.load_dataset, logs), 2),
-            )
 
 
 def commands() -> None:
@@ -136,10 +91,3 @@ def _steps(stage: Any, count: int, start: int = 0) -> None:
 def _update_times(stage: Any, count: int) -> list[float]:
     starts = itertools.count(0, count)
     return repeated(lambda: _steps(stage, count, next(starts)), 3)
-
-
-def _report_default_rendering() -> None:
-    with closing(DMControl("walker", "walk")) as env:
-        env.reset(seed=0)
-        times = repeated(partial(env.physics.render, 64, 64, 0), 30)
-    report("dm_control's own physics.render at 64 px, per frame", times)
