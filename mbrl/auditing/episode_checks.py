@@ -124,7 +124,7 @@ def _repeats(column: np.ndarray | RowView, rows: slice) -> np.ndarray:
         block = block.reshape(len(block), -1)
         # Nearly all frames differ in a sparse sample of their values, which is quicker to compare.
         sample = block[:, :: max(block.shape[1] // 199, 1)]
-        same = np.asarray((sample[1:] == sample[:-1]).all(1))
+        same: np.ndarray = np.atleast_1d((sample[1:] == sample[:-1]).all(1))
         for row in np.flatnonzero(same):
             same[row] = np.array_equal(block[row], block[row + 1])
         parts.append(same)
