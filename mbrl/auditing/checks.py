@@ -33,6 +33,7 @@ def check(
         *episode_checks.shifted_actions(data, lags),
         *episode_checks.time_limits(data),
         *episode_checks.fragments(data),
+        *episode_checks.unmarked_ends(data),
         *episode_checks.duplicates(data),
         *episode_checks.frozen_frames(data, np.arange(0, len(data), stride).tolist()),
     ]

@@ -14,6 +14,7 @@ COMPARED_ROWS = 512
 SHORTEST_FREEZE = 3
 LIVELY_ACTIONS = 0.1  # Mean change from row to row. Under steady ones, a scene may well be still.
 ROUND_LIMIT = 50
+SEARCHED_ROWS, SHORTEST_PERIOD = 50_000, 10
 
 
 def duplicates(data: Episodes) -> Iterator[Finding]:
@@ -59,6 +60,25 @@ def fragments(data: Episodes) -> Iterator[Finding]:
         )
 
 
+def unmarked_ends(data: Episodes) -> Iterator[Finding]:
+    """Jumps at a fixed period in the longest episode: resets that no flag marks."""
+    rows = data.rows_of(episode := int(data.lengths.argmax()))
+    rows = slice(rows.start, min(rows.stop, rows.start + SEARCHED_ROWS))
+    vectors = [data.observation[key][rows] for key in data.shapes.vector_keys]
+    if not vectors:
+        return
+    moves = np.abs(np.diff(np.nan_to_num(np.hstack(vectors), posinf=0, neginf=0), axis=0))
+    usual = np.quantile(moves, 0.8, axis=0)
+    jumps = np.flatnonzero((moves > 5 * usual)[:, usual > 0].any(1)) + 1
+    period = int(np.bincount(np.diff(jumps)).argmax()) if len(jumps) > 3 else 0
+    if period >= SHORTEST_PERIOD and np.isin(range(period, len(moves), period), jumps).mean() > 0.7:
+        yield Finding(
+            "unmarked_ends",
+            f"{_title(data, episode)}: the state jumps every {period} rows, as if episodes were "
+            "joined. Name their ends with data.keys.is_last, or set data.time_limit.",
+        )
+
+
 def frozen_frames(data: Episodes, episodes: Sequence[int]) -> Iterator[Finding]:
     """Runs of one observation under changing actions, longer than chance would give."""
     has_frames = IMAGE in data.observation
@@ -67,6 +87,14 @@ def frozen_frames(data: Episodes, episodes: Sequence[int]) -> Iterator[Finding]:
         episode: np.logical_and.reduce([_repeats(x, data.rows_of(episode)) for x in columns])
         for episode in episodes
     }
+    share = np.concatenate(list(repeats.values())).mean()
+    if 0.6 < share < 1 and np.abs(np.diff(data.action[:100_000], axis=0)).mean() > LIVELY_ACTIONS:
+        yield Finding(
+            "frozen",
+            f"The observation is frozen in {share:.0%} of steps, though the actions change. It may "
+            "have been logged at a lower rate than they were.",
+        )
+        return
     # Walls, or frames too coarse to show slow motion, make short runs common in some tasks.
     runs = {episode: _runs(repeat) for episode, repeat in repeats.items()}
     lengths = np.sort([stop - start for each in runs.values() for start, stop in each])
@@ -124,8 +152,8 @@ def _repeats(column: np.ndarray | RowView, rows: slice) -> np.ndarray:
         block = block.reshape(len(block), -1)
         # Nearly all frames differ in a sparse sample of their values, which is quicker to compare.
         sample = block[:, :: max(block.shape[1] // 199, 1)]
-        same: np.ndarray = np.atleast_1d((sample[1:] == sample[:-1]).all(1))
-        for row in np.flatnonzero(same):
+        same = np.zeros(len(block) - 1, bool)
+        for row in np.flatnonzero((sample[1:] == sample[:-1]).all(1)):
             same[row] = np.array_equal(block[row], block[row + 1])
         parts.append(same)
     return np.concatenate(parts)

@@ -1,5 +1,6 @@
 """Which row's action best explains each change in the observation."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ LAGS = (-2, -1, 0, 1, 2)
 STRETCH = 50  # Rows are sampled in runs, because each needs its neighbours.
 FEWEST_ROWS = {"state": 80, "pixels": 400}
 ROWS_PER_FEATURE, MOST_FEATURES = 20, 96
+ECHO_OF_ACTIONS = re.compile(r"action|policy|logit|command|ctrl|^(prev_|last_)?act$")
 SIDE, CELL = 64, 4
 SIGNIFICANCE = 6.0  # A peak counts if it is this many times the noise,
 # and the lags before and after it are under these shares of it. An action cannot act early, but a
@@ -41,10 +43,21 @@ class LagScores(NamedTuple):
 
 
 def score_lags(data: Episodes, most_rows: int) -> LagScores | None:
-    """From state vectors or physics if there are any, else pixels. None on too little data."""
-    vectors = [column for key, column in data.observation.items() if key != IMAGE]
+    """From state vectors or physics, or failing those, pixels. None on too little data."""
+    names = [key for key in data.observation if key != IMAGE and not ECHO_OF_ACTIONS.search(key)]
+    vectors = [data.observation[key] for key in names]
     vectors = vectors or ([] if data.physics is None else [data.physics])
-    source, rows = "state" if vectors else "pixels", _sample_rows(data, most_rows)
+    rows = _sample_rows(data, most_rows)
+    scores = _score(data, rows, vectors) if vectors else None
+    if IMAGE in data.observation and (scores is None or scores.best is None):
+        return _score(data, rows, []) or scores
+    return scores
+
+
+def _score(
+    data: Episodes, rows: np.ndarray, vectors: list[np.ndarray | RowView]
+) -> LagScores | None:
+    source = "state" if vectors else "pixels"
     if len(rows) < FEWEST_ROWS[source]:
         return None
     needed, places = np.unique(rows + np.array([[-2], [-1], [0]]), return_inverse=True)

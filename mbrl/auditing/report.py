@@ -96,7 +96,9 @@ class Audit:
             f"standard deviation {returns.std():.1f}",
         }
         lines = [f"{name:<13}{value}" for name, value in facts.items()]
-        counts, edges = np.histogram(returns, min(BINS, len(data)))
+        counts, edges = np.histogram(
+            returns, np.linspace(returns.min(), returns.max(), min(BINS, len(set(returns))) + 1)
+        )
         for count, low, high in zip(counts, edges, edges[1:], strict=False):
             bar = "#" * int(np.ceil(BAR_WIDTH * count / counts.max()))
             lines.append(f"{low:>20,.1f} to {high:<10,.1f}{count:>7,} {bar}".rstrip())

@@ -12,6 +12,7 @@ from mbrl.errors import MbrlError
 from mbrl.types import ActionSpace
 
 MOST_CHOICES = 4096
+STRAY_SHARE = 0.01
 TOLERANCE = 1e-3  # One step of float16 above 1.
 
 
@@ -103,12 +104,12 @@ def _normalised(
                 f"{log.name}: rows of 'action' have {part.shape[1]} values, "
                 f"but {size} in {logs[0].name}."
             )
-    # Dreamer's and robomimic's actions are normalised, unless some of them show otherwise.
-    fit = all(
-        _fits(part) for log, part in zip(logs, taken, strict=True) if log.format.units == "either"
-    )
-    units = ("normalised", "either") if fit else ("normalised",)
-    is_normalised = [log.format.units in units and not options.action_bounds for log in logs]
+    # Dreamer's and robomimic's actions are normalised, unless they show otherwise.
+    unsure = [part for log, part in zip(logs, taken, strict=True) if log.format.units == "either"]
+    units = ["own"]
+    if not options.action_bounds:
+        units += ["normalised", "either"] if _nearly_fit(unsure) else ["normalised"]
+    is_normalised = [log.format.units in units for log in logs]
     # An environment of another size or kind is refused later, by a message that names both.
     spaces = [_stated(options, size), declared, env]
     space = next(
@@ -135,6 +136,12 @@ def _fits(part: np.ndarray) -> bool:
     return bool(np.abs(part).max() <= 1 + TOLERANCE)
 
 
+def _nearly_fit(parts: Sequence[np.ndarray]) -> bool:
+    """A few values beyond [-1, 1] are noise or slips, and must not rescale all the others."""
+    beyond = sum((np.abs(part) > 1 + TOLERANCE).sum() for part in parts)
+    return bool(beyond <= STRAY_SHARE * sum(part.size for part in parts))
+
+
 def _stated(options: Options, size: int) -> ActionSpace | None:
     if options.action_bounds is None:
         return None
@@ -149,7 +156,7 @@ def _stated(options: Options, size: int) -> ActionSpace | None:
 def _own_bounds(
     logs: Sequence[Log], raw: Sequence[np.ndarray], size: int, findings: Findings
 ) -> ActionSpace:
-    if all(map(_fits, raw)):
+    if _nearly_fit(raw):
         return ActionSpace(size)
     values = np.concatenate(raw)
     space = ActionSpace.between(values.min(0), values.max(0))

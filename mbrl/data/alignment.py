@@ -1,6 +1,7 @@
 """From each format's way of numbering rows to the one row convention."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -63,17 +64,13 @@ class Aligner:
             raise MbrlError(f"{self.table.name} has too few rows, and so no transition.")
         return plan
 
-    def starts_with_no_action(self) -> bool:
-        first = self.table.column(self.action)[:1]
-        return not np.nan_to_num(first).any()
-
     def _convention(self) -> Convention:
         if self.options.convention:
             return self.options.convention
         if self.format.convention == "taken_at" or self.has_next:
             return "taken_at"
         rows = self.lengths[self.seen_keys[0]]
-        is_blank = self.starts_with_no_action() and self.table.column(self.action).dtype.kind == "f"
+        is_blank = self.table.starts_blank()
         if rows > self.lengths[self.action] == self.lengths[self.reward]:
             # Led-to rows that lost their last action have these lengths too.
             if is_blank and self.format.convention:
@@ -181,11 +178,15 @@ class Aligner:
         for seen, after in columns:
             if seen.shape != after.shape:
                 raise self._ragged(f"Next observations are {after.shape}, not {seen.shape}.")
+            # The two may be stored at different precisions.
+            floats = [each.dtype for each in (seen, after) if each.dtype.kind == "f"]
+            slack = max((4 * max(float(np.finfo(each).eps), 1e-7) for each in floats), default=0)
+            same = (
+                partial(np.isclose, rtol=slack, atol=slack, equal_nan=True) if slack else np.equal
+            )
             size = max(COMPARED_BYTES // max(row_bytes(seen), 1), 1)
             for start in range(0, rows - 1, size):
                 stop = min(start + size, rows - 1)
-                # The two may be stored at different precisions.
-                same = np.isclose if seen.dtype.kind == "f" else np.equal
                 equal = same(seen[start + 1 : stop + 1], after[start:stop])
                 jumps[start:stop] |= ~equal.reshape(stop - start, -1).all(1)
         return jumps

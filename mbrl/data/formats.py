@@ -13,6 +13,7 @@ from mbrl.data.files.container import Container, reading
 from mbrl.data.files.sources import Source, natural_order
 from mbrl.data.options import Convention, Options
 from mbrl.data.tables import Table
+from mbrl.errors import MbrlError
 from mbrl.types import ActionSpace
 
 
@@ -21,8 +22,8 @@ class Format:
     name: str
     convention: Convention | None
     """Whether a row's action and reward led to its observation, or were taken at it."""
-    units: Literal["normalised", "either", "environment"] = "environment"
-    """Of actions. "either" means normalised if they all lie in [-1, 1]."""
+    units: Literal["own", "normalised", "either", "environment"] = "environment"
+    """Of actions. "either" is normalised if they lie in [-1, 1]. "own" is so beyond doubt."""
     terminals_end_episodes: bool = False
     """In a flat table, whether the row after a terminal starts another episode."""
     inner_terminals_are_ignored: bool = False
@@ -44,7 +45,7 @@ ROBOMIMIC = Format("robomimic", "taken_at", "either", inner_terminals_are_ignore
 LIBERO = replace(ROBOMIMIC, name="libero", convention="led_to")
 PLAIN = Format("arrays", None)
 
-EPISODE_GROUP = re.compile(r"(episode|data/demo)_\d+/")
+EPISODE_GROUP = re.compile(r"(episode_\d|data/demo)[^/]*(/|$)")
 MINARI_METADATA = "metadata.json"
 
 
@@ -53,6 +54,8 @@ def recognise(source: Source, container: Container, options: Options) -> tuple[F
     keys = [*container.columns, *container.skipped]
     for key in keys:
         if match := EPISODE_GROUP.match(key):
+            if not match[2] and key in container.skipped:
+                raise MbrlError(f"{container.name}: {key!r} is {container.skipped[key]}.")
             groups[match[0]].append(key[match.end() :])
     if not groups:
         table = Table(container, "", keys, options.keys)
@@ -81,16 +84,19 @@ def _flat_format(table: Table) -> Format:
             terminals_end_episodes="episode_terminals" not in table.keys,
             discrete=bool(facts["discrete_action"]) if "discrete_action" in facts else None,
         )
-    if action == "actions":
-        return D4RL
-    if action != "action" or any(key.startswith("next_") for key in table.keys):
-        return PLAIN
+    if table.is_own:
+        return replace(DREAMER, units="own", actions=_recorded_actions(table))
     if "step_type" in table.keys:
         return VD4RL
-    has_reward_column = len(table.column(table.require("reward")).shape) == 2
-    if "observation" in table.keys and ("discount" in table.keys or has_reward_column):
-        return EXORL if "physics" in table.keys else DRQ_V2
-    return replace(DREAMER, actions=_recorded_actions(table))
+    if action == "actions":
+        # No D4RL file marks first rows. One that does, and leaves them blank, is Dreamer's.
+        return DREAMER if "is_first" in table.keys and table.starts_blank() else D4RL
+    if "observation" in table.keys:
+        if "physics" in table.keys:
+            return EXORL
+        if "discount" in table.keys or len(table.column("observation").shape) > 2:
+            return DRQ_V2
+    return DREAMER if action == "action" else PLAIN
 
 
 def _recorded_actions(table: Table) -> ActionSpace | None:
@@ -98,6 +104,8 @@ def _recorded_actions(table: Table) -> ActionSpace | None:
     if "action_low" not in table.keys or not table.length("action_low"):
         return None
     low, high = (table.read(key)[0] for key in ("action_low", "action_high"))
+    if not (np.isfinite([low, high]).all() and (low <= high).all()):
+        raise MbrlError(f"{table.name}: 'action_low' and 'action_high' are not finite bounds.")
     return ActionSpace.between(low, high)
 
 

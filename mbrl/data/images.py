@@ -9,7 +9,7 @@ from mbrl.data.files.container import Column
 from mbrl.errors import MbrlError
 from mbrl.visuals.frames import resize
 
-PROBED_ROWS = 64
+PROBED_ROWS, MOST_PROBED_ROWS = 64, 4096
 FLOAT_RANGES = ((0, 1), (-0.5, 0.5), (-1, 1), (0, 255))
 RANGE_SLACK = 1e-3
 
@@ -26,7 +26,11 @@ class ImageLayout:
     def of(cls, column: Column, name: str, side: int | None) -> Self:
         if not 3 <= len(column.shape) <= 5 or not all(column.shape[1:]):
             raise MbrlError(f"{name} has shape {column.shape}, which is not that of images.")
-        probe = _channels_last(column[:PROBED_ROWS])
+        # Only rows that differ show how a stack is ordered, and a scene may be still at first.
+        for start in range(0, min(column.shape[0], MOST_PROBED_ROWS), PROBED_ROWS):
+            probe = _channels_last(column[start : start + PROBED_ROWS + 1])
+            if (probe[1:] != probe[:-1]).any():
+                break
         return cls(probe.shape[1:], _newest_frame(probe, name), side)
 
     @property
@@ -38,10 +42,7 @@ class ImageLayout:
         frames = _channels_last(rows)[..., slice(*self.channels)]
         if frames.dtype != np.uint8:
             if not _lies_in(frames, span):
-                cause = f"leaves the range {list(span)} of its first rows"
-                raise MbrlError(
-                    f"{name} {cause if np.isfinite(frames).all() else 'is not finite'}."
-                )
+                raise MbrlError(f"{name} has values outside {list(span)}.")
             frames = np.rint(_levels(frames, span)).clip(0, 255).astype(np.uint8)
         return resize(frames, self.side) if self.side else frames
 
@@ -50,13 +51,16 @@ def value_range(column: Column, name: str) -> tuple[float, float]:
     """What stands for black and white: of the usual ranges, the one that gives whole levels."""
     if column.dtype.kind != "f":
         return (0, 1) if column.dtype.kind == "b" else (0, 255)
-    probe = column[:PROBED_ROWS]
-    if not np.isfinite(probe).all():
+    ends, probe = [], column[:0]
+    for start in range(0, column.shape[0], PROBED_ROWS):
+        block = column[start : start + PROBED_ROWS]
+        ends += [block.min(), block.max()]
+        probe = probe if probe.size and np.ptp(probe) else block
+    if not np.isfinite(ends).all():
         raise MbrlError(f"{name} is not finite.")
-    spans = [span for span in FLOAT_RANGES if _lies_in(probe, span)]
-    if not spans:
+    if not (spans := [span for span in FLOAT_RANGES if _lies_in(np.array(ends), span)]):
         raise MbrlError(
-            f"{name} runs from {probe.min():g} to {probe.max():g}. Float images must lie in "
+            f"{name} runs from {min(ends):g} to {max(ends):g}. Float images must lie in "
             f"{', '.join(str(list(span)) for span in FLOAT_RANGES)}."
         )
     for span in spans:

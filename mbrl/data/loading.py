@@ -14,7 +14,7 @@ from mbrl.data.files.container import MOST_ROWS
 from mbrl.data.files.sources import Given, Source, find_sources
 from mbrl.data.findings import Findings, abridge
 from mbrl.data.index import Index
-from mbrl.data.logs import PHYSICS, Log, LogReader
+from mbrl.data.logs import PHYSICS, Log, LogReader, of_one_shape
 from mbrl.data.options import Options
 from mbrl.data.tables import first_bad_row
 from mbrl.errors import MbrlError
@@ -57,6 +57,7 @@ def read_sources(
             if (rows := rows + sum(len(log.reward) for log in found)) > MOST_ROWS:
                 raise MbrlError(f"{source} takes the dataset past the limit of {MOST_ROWS:,} rows.")
             logs += found
+    logs = logs and of_one_shape(logs, options, findings)
     while logs:
         try:
             return _assemble(logs, options, env, findings)

@@ -1,6 +1,7 @@
 """A log is one table in the row convention, with its observations still unread."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from mbrl.data.alignment import Aligner, Plan
 from mbrl.data.files.container import Container, row_bytes
 from mbrl.data.files.sources import Source, open_source
 from mbrl.data.findings import Findings
-from mbrl.data.formats import PLAIN, Format, recognise
+from mbrl.data.formats import DREAMER, PLAIN, Format, recognise
 from mbrl.data.images import ImageLayout, value_range
 from mbrl.data.observations import Choice, choose_observations
 from mbrl.data.options import Options
@@ -59,12 +60,11 @@ class Log:
 
 
 class LogReader:
-    """Reads all but the observations, and holds each log to the shapes of the first."""
+    """Reads all but the observations."""
 
     def __init__(self, options: Options, findings: Findings) -> None:
         self.options, self.findings = options, findings
         self._layouts: dict[object, ImageLayout] = {}
-        self._first: Log | None = None
 
     def read(self, source: Source) -> list[Log]:
         logs, ignored = [], 0
@@ -75,9 +75,7 @@ class LogReader:
                 with self.findings.catching("unreadable"):
                     observations = choose_observations(table, self.options)
                     aligner = Aligner(table, format, observations, self.options, self.findings)
-                    log = self._log(source, aligner, observations)
-                    self._check_shapes(log)
-                    logs.append(log)
+                    logs.append(self._log(source, aligner, observations))
                     ignored += aligner.inner_terminals
         if ignored:
             self.findings.warn(
@@ -108,7 +106,8 @@ class LogReader:
             shapes[IMAGE] = images.shape
         format = aligner.format
         if aligner.convention != format.convention:
-            format = replace(format if table.prefix else PLAIN, convention=aligner.convention)
+            like = DREAMER if aligner.convention == "led_to" else PLAIN
+            format = replace(format if table.prefix else like, convention=aligner.convention)
         place = (source, table.name, table.prefix)
         return Log(*place, format, plan, action, reward, observations, shapes, images)
 
@@ -137,17 +136,32 @@ class LogReader:
             self._layouts[kind] = ImageLayout.of(column, name, self.options.image_size)
         return self._layouts[kind]
 
-    def _check_shapes(self, log: Log) -> None:
-        first = self._first = self._first or log
-        is_open = self.options.proprio == "all" and IMAGE in first.shapes  # To those in common.
-        for name in {IMAGE} if is_open else (log.shapes | first.shapes).keys() - {PHYSICS}:
-            ours, theirs = log.shapes.get(name), first.shapes.get(name)
-            if ours != theirs:
-                key = (log.observations.get(name) or first.observations[name]).key
-                raise MbrlError(
-                    f"{log.name}: rows of {key!r} have shape {ours or 'missing'}, "
-                    f"but {theirs or 'missing'} in {first.name}."
-                )
+
+def of_one_shape(logs: Sequence[Log], options: Options, findings: Findings) -> list[Log]:
+    """Those with the commonest shapes. Each of the others is a fault."""
+
+    def shapes(log: Log) -> dict[str, tuple[int, ...]]:
+        # Beside an image, "all" means the vectors that the logs have in common.
+        is_open = options.proprio == "all" and IMAGE in log.shapes
+        seen = {k: v for k, v in log.shapes.items() if k == IMAGE or not (is_open or k == PHYSICS)}
+        # One column may hold the numbers of choices, beside other logs' one-hot rows.
+        return seen | ({"action": log.action.shape[1:]} if log.action.shape[1] > 1 else {})
+
+    counts = Counter(repr(shapes(log)) for log in logs)
+    usual, kept = max(logs, key=lambda log: counts[repr(shapes(log))]), []
+    for log in logs:
+        ours, theirs = shapes(log), shapes(usual)
+        names = [k for k in ours | theirs if k != "action" or k in ours.keys() & theirs.keys()]
+        if name := next((k for k in names if ours.get(k) != theirs.get(k)), None):
+            key = (log.observations.get(name) or usual.observations.get(name) or (name,))[0]
+            findings.refuse(
+                "unreadable",
+                f"{log.name}: rows of {key!r} have shape {ours.get(name, 'missing')}, "
+                f"but {theirs.get(name, 'missing')} in {usual.name}.",
+            )
+        else:
+            kept.append(log)
+    return kept
 
 
 def _check_version(container: Container) -> None:

@@ -18,6 +18,7 @@ BOOKKEEPING = (
     *("logprob", "log_", "success", "info", "metadata", "next_", "action_", "format_version"),
     *("stepid", "timestep", "episode", "return"),
 )
+OWN_KEYS = ("format_version", "action_low", "action_high")
 SMALLEST_SIDE = 16  # Of an array that only its shape shows to be an image.
 
 
@@ -45,7 +46,8 @@ def choose_observations(table: Table, options: Options) -> dict[str, Choice]:
                 raise MbrlError(f"{table.name}: data.proprio names {name!r}, which is an image.")
     elif options.proprio or not image:
         for name, key in _all_vectors(table, vectors, proper).items():
-            if not image or _rows(table, key) == _rows(table, image):
+            is_empty = 0 in table.column(key).shape[1:]
+            if not is_empty and (not image or _rows(table, key) == _rows(table, image)):
                 chosen[name] = key
     if not chosen and (physics := table.key("physics")):
         chosen = {STATE: physics}
@@ -64,14 +66,17 @@ def _candidates(table: Table) -> tuple[dict[str, str], dict[str, str]]:
     """Names to keys: of what the format calls the observation, and of any other array."""
     roles = {key for names in NAMES.values() for key in names}
     roles |= {key for role, key in table.renamed.items() if role != STATE}
-    proper, others = {}, {}
+    proper: dict[str, str] = {}
+    others = {}
     for key in table.keys:
         group, _, rest = key.partition("/")
         if key in (IMAGE, *OBSERVATION):
             table.column(key)  # A damaged observation is an error, where a damaged extra is not.
         if not table.holds_numbers(key) or key in roles or group in NEXT_OBSERVATION:
             continue
-        if group in OBSERVATION:
+        if table.is_own:
+            proper |= {} if key in OWN_KEYS else {key: key}
+        elif group in OBSERVATION:
             proper[rest or STATE] = key
         elif not key.startswith("next_"):
             others[key] = key
@@ -96,7 +101,8 @@ def _best_image(table: Table, images: dict[str, str]) -> str | None:
     for name in IMAGE_NAMES:
         if name in images:
             return images[name]
-    keys = [key for key in images.values() if "depth" not in key and "segmentation" not in key]
+    keys = [key for key in images.values() if not key.startswith(BOOKKEEPING)]
+    keys = [key for key in keys if "depth" not in key and "segmentation" not in key]
     if len(keys) > 1:
         raise MbrlError(
             f"{table.name} has several images ({', '.join(keys)}). "

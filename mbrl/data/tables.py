@@ -12,11 +12,16 @@ from mbrl.errors import MbrlError
 NAMES: dict[str, tuple[str, ...]] = {
     "action": ("action", "actions"),
     "reward": ("reward", "rewards"),
-    "is_first": ("is_first",),
-    "is_last": ("is_last", "episode_terminals", "timeouts", "truncations", "truncated"),
-    "is_terminal": ("is_terminal", "terminal", "terminals", "terminations", "terminated"),
-    "done": ("done", "dones"),
-    "discount": ("discount",),
+    "is_first": ("is_first", "episode_starts", "episode_start"),
+    "is_last": (
+        *("is_last", "episode_terminals", "timeouts", "timeout"),
+        *("truncations", "truncation", "truncated"),
+    ),
+    "is_terminal": (
+        *("is_terminal", "terminal", "terminals", "terminations", "termination", "terminated"),
+    ),
+    "done": ("done", "dones", "dones_float"),
+    "discount": ("discount", "discounts", "masks"),
     "step_type": ("step_type",),
     "physics": ("physics",),
 }
@@ -32,14 +37,24 @@ class Table:
         self.prefix = prefix
         self.keys = keys
         self.name = f"{container.name} ({prefix.rstrip('/')})" if prefix else container.name
-        self.renamed: Mapping[str, str] = renamed
+        self.is_own = "format_version" in keys
+        """Whether mbrl wrote it."""
+        # An observation may be named with or without its group.
+        self.renamed: dict[str, str] = {
+            role: next(
+                (each for each in (key, f"obs/{key}", f"observations/{key}") if each in keys), key
+            )
+            for role, key in renamed.items()
+        }
 
     def key(self, role: str) -> str | None:
         """Under which name this table holds `role`, if it does."""
         if role in self.renamed:
             self.column(self.renamed[role])
             return self.renamed[role]
-        return next((key for key in NAMES.get(role, ()) if key in self.keys), None)
+        key = next((key for key in NAMES.get(role, ()) if key in self.keys), None)
+        is_segmentation = key == "masks" and len(self.column(key).shape) > 2
+        return None if is_segmentation else key
 
     def require(self, role: str) -> str:
         if key := self.key(role):
@@ -76,6 +91,11 @@ class Table:
         if values.shape[1] != 1:
             raise MbrlError(f"{self.name}: {key!r} has {values.shape[1]} values a row, not one.")
         return values[:, 0]
+
+    def starts_blank(self) -> bool:
+        """Whether the first row has no action, as when actions lead to their rows."""
+        column = self.column(self.require("action"))
+        return column.dtype.kind == "f" and not np.nan_to_num(column[:1]).any()
 
     def listing(self) -> str:
         return ", ".join(self.keys[:30]) + (", ..." if len(self.keys) > 30 else "") or "none"

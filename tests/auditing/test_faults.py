@@ -76,7 +76,7 @@ FAULTS = {
     "ragged": ("differ in length", lambda files, one, row: one.update(reward=one["reward"][:row])),
     "duplicate": ("duplicate", lambda files, one, row: files.append(one)),
     "frozen": ("frozen", freeze),
-    "out of range": ("out of the range", lambda files, one, row: one["action"].put(2 * row, 3)),
+    "out of range": ("out of range", lambda files, one, row: one["action"].put(2 * row, 3)),
     "time limits": ("look like time limits", end_in_terminals),
     "inner terminal": ("is terminal, but", lambda files, one, row: one["discount"].put(row, 0)),
     "early actions": ("data.action_shift=1", shift(-1)),
@@ -111,6 +111,43 @@ def test_a_fixed_policys_reactions_are_not_taken_for_late_actions():
     outcome = audit({"observations": state, "actions": -0.95 * state[:-1], "rewards": state[1:, 0]})
     assert max(outcome.lags.scores, key=outcome.lags.scores.get) == 1
     assert not outcome.findings
+
+
+@pytest.mark.parametrize("rows", [0, 1])
+@pytest.mark.parametrize("extra", ["step", "prev_action"])
+def test_vectors_that_show_no_dynamics_do_not_hide_or_fake_a_shift(extra, rows):
+    _, files = clean_files(1)
+    for arrays in files:
+        true = arrays["action"]
+        arrays[extra] = np.arange(len(true)) if extra == "step" else np.roll(true, 1, 0)
+    shift(rows)(files, None, None)
+    assert audit(files).lags.best == rows
+
+
+def test_joined_episodes_and_a_slow_camera_are_noticed():
+    random = np.random.default_rng(0)
+    walks = [formats.played(40, seed=seed, pixels=False) for seed in range(6)]
+    walks = [
+        e._replace(observations=e.observations.cumsum(0) / 50 + random.normal(size=5))
+        for e in walks
+    ]
+    assert [each.kind for each in audit(formats.table(walks)).findings] == ["unmarked_ends"]
+    _, files = clean_files(1)
+    for arrays in files:
+        arrays["image"] = arrays["image"][np.arange(STEPS + 1) // 5 * 5]
+    assert "frozen" in {each.kind for each in audit(files).findings}
+
+
+def test_the_odd_file_is_blamed_even_if_it_comes_first():
+    _, files = clean_files(0)
+    files[0]["state"], files[1]["action"] = (
+        files[0]["state"][:, :3],
+        files[1]["action"].repeat(2, 1),
+    )
+    files[2]["reward"] *= -1e18
+    outcome = audit(files)
+    assert [each.message[:9] for each in outcome.findings] == ["arrays[0]", "arrays[1]"]
+    assert "episodes     8," in repr(outcome)
 
 
 def test_shuffled_transitions_are_noticed():
@@ -171,8 +208,8 @@ def test_the_command_lists_every_problem_and_imports_nothing_heavy(tmp_path):
     report = json.loads(run.stdout)
     assert (run.returncode, report["episodes"], report["transitions"]) == (1, 7, 7 * STEPS)
     for name, words, problem in zip(
-        [1, 1, 2, 3, 4, 5, 10],
-        ["'action'", "'reward'", "shape", "length", "truncated", "damaged in 'image'", "duplicate"],
+        [1, 1, 3, 4, 2, 5, 10],
+        ["'action'", "'reward'", "length", "truncated", "shape", "damaged in 'image'", "duplicate"],
         report["problems"],
         strict=True,
     ):

@@ -77,3 +77,23 @@ def test_a_loaded_policy_acts_in_the_units_of_the_logs(tmp_path, quick):
     policy.actor = lambda features: features.new_tensor([[-1.0, 1.0]])
     extremes = [e.actions[:, 0].min() + 10, e.actions[:, 1].max() * 50]
     assert policy.act(e.observations[1]).tolist() == pytest.approx(extremes)
+
+
+def test_saved_data_keeps_its_keys_and_is_never_scaled_twice(tmp_path):
+    e = played(5, pixels=False)
+    seen = {"goal": e.observations[:, :2], "observation": e.observations}
+    arrays = {"observations": seen, "actions": e.actions * 2, "rewards": e.rewards}
+    mbrl.save_dataset(data := mbrl.load_dataset(arrays, action_bounds=(-2, 2)), tmp_path)
+    for options in ({}, {"action_bounds": (-2, 2)}):
+        assert mbrl.load_dataset(tmp_path, **options).fingerprint == data.fingerprint
+
+
+def test_neither_a_new_name_nor_one_stray_value_changes_the_scale():
+    e = played(99, pixels=False)
+    arrays = formats.led_to(e) | {"state": e.observations, "next_value": np.ones(100)}
+    arrays["u"] = arrays.pop("action")
+    arrays["u"][-1, 0] = 50
+    for env in (None, WIDE):
+        data = read_dataset(arrays, Options(keys={"action": "u"}), env)
+        np.testing.assert_array_equal(data.action[1:-1], e.actions[:-1])
+        assert (data.action[-1, 0], data.problems[0].kind) == (1, "action_range")

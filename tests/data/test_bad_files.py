@@ -81,7 +81,10 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(tmp_path, changes, ca
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"side": 8}, r"'image' have shape \(8, 8, 3\)"), ({"actions": 3}, "'action' have 3 values")],
+    [
+        ({"side": 8}, r"'image' have shape \(8, 8, 3\)"),
+        ({"actions": 3}, r"'action' have shape \(3,\)"),
+    ],
 )
 def test_mixed_shapes_name_both_files(tmp_path, options, cause):
     write_episodes(tmp_path / "a", [3], side=4)

@@ -2,10 +2,12 @@
 
 import pickle
 
+import h5py
 import numpy as np
 import pytest
 
 from mbrl import load_dataset
+from mbrl.errors import MbrlError
 from tests import formats
 from tests.formats import channels_first, expected_transitions, played, stacked, transitions
 
@@ -40,6 +42,8 @@ VARIANTS = {
     "is_terminal": {"discount": None, "is_terminal": ENDED},
     "terminal": {"discount": None, "terminal": ENDED + 0},
     "done": {"discount": None, "done": ENDED},
+    "a setting named discount": {"discount": 0.99, "terminal": ENDED},
+    "segmentation masks": {"discount": None, "terminal": ENDED, "masks": FRAMES[..., 0]},
     "another name for pixels": {"image": None, "rgb": FRAMES},
     "extra keys": {"image_128": FRAMES[::-1], "seed": 3, "task": "walk", "short": np.ones(2)},
 }
@@ -117,3 +121,47 @@ def test_other_key_names_are_mapped(tmp_path):
     taken_at = {key: value[1:] for key, value in led_to.items()}
     for arrays in (led_to, taken_at):
         assert transitions(load(tmp_path, common | arrays, keys=keys)) == RIGHT
+
+
+def test_a_still_or_black_start_does_not_mislead(tmp_path):
+    e = played(80)
+    frames, rows = e.observations, formats.led_to(e)
+    frames[:70] = 0
+    newest_first = np.concatenate(stacked(frames).swapaxes(0, 1)[::-1], -1)
+    for image in (newest_first, frames.astype(np.float32)):
+        data = load(tmp_path, rows | {"image": image})
+        np.testing.assert_array_equal(data.observation["image"], frames)
+
+
+def test_plural_names_with_marked_blank_first_rows_lead_to_their_rows(tmp_path):
+    plural = {
+        "actions": CLEAN["action"],
+        "rewards": CLEAN["reward"],
+        "discounts": CLEAN["discount"],
+    }
+    assert (
+        transitions(load(tmp_path, plural | {"image": FRAMES, "is_first": np.arange(7) == 0}))
+        == RIGHT
+    )
+
+
+def test_flat_tables_with_other_flags_extras_and_precisions(tmp_path):
+    episodes = [played(4, seed=seed, terminated=seed == 1, pixels=False) for seed in range(3)]
+    arrays = formats.table(episodes, dones_float=lambda e: e.at_end() + 0.0)
+    arrays["masks"] = 1.0 - arrays.pop("terminals")
+    arrays |= {"infos/map": np.ones((12, 16, 16)), "metadata/conv": np.ones((32, 3, 3, 3))}
+    assert transitions(load_dataset(arrays)) == expected_transitions(episodes, False)
+    halved = formats.table(episodes, next_observations=lambda e: e.observations[1:].astype("f2"))
+    assert load_dataset(halved).lengths.tolist() == [5] * 3
+
+
+def test_hdf5_links_are_followed_inside_a_file_and_refused_outside(tmp_path):
+    formats.robomimic(tmp_path, [EPISODE])
+    with h5py.File(path := tmp_path / "image.hdf5", "a") as file:
+        file["data/demo_0_again"] = h5py.SoftLink("/data/demo_0")
+        file["data/demo_0/loop"] = h5py.SoftLink("/data")
+    assert transitions(load_dataset(path, keys={"image": "agentview_image"})) == RIGHT * 2
+    with h5py.File(path, "a") as file:
+        file["data/demo_1"] = h5py.ExternalLink("other.hdf5", "/data/demo_0")
+    with pytest.raises(MbrlError, match="'data/demo_1' is a link to another file"):
+        load_dataset(path)

@@ -48,7 +48,9 @@ class Container:
     """Small attributes and scalars."""
 
     def add(self, key: str, column: Column) -> None:
-        if column.dtype.kind not in "biuf" or not column.shape:
+        if column.dtype.kind in "biuf" and not column.shape:
+            return  # A setting, such as a `discount` of 0.99, and not a column.
+        if column.dtype.kind not in "biuf":
             self.skipped[key] = f"{column.dtype} {column.shape}, not rows of numbers"
         elif limit := _limit_passed(column):
             self.skipped[key] = f"declared as {column.shape}, past the limit of {limit}"

@@ -1,4 +1,4 @@
-"""HDF5 files. Links to other files are never followed."""
+"""HDF5 files. Nothing is read from other files that they link to."""
 
 import io
 from collections.abc import Iterator
@@ -20,9 +20,19 @@ CHUNK_CACHE = {"rdcc_nbytes": 256 * 2**20, "rdcc_nslots": 10_007}
 def open_hdf5(path: Path) -> Iterator[Container]:
     container = Container(str(path))
 
-    def visit(key: str, item: h5py.HLObject) -> None:
-        if not isinstance(item, h5py.Dataset) or item.shape is None:
-            return
+    def walk(group: h5py.Group, prefix: str, above: list[h5py.Group]) -> None:
+        # Not `visititems`, which passes over links without a word.
+        for name in group:
+            is_elsewhere = isinstance(group.get(name, getlink=True), h5py.ExternalLink)
+            item = None if is_elsewhere else group.get(name)
+            if item is None or item.id.fileno != group.id.fileno:
+                container.skipped[prefix + name] = "a link to another file, or to nothing"
+            elif isinstance(item, h5py.Group) and item not in above:
+                walk(item, f"{prefix}{name}/", [*above, item])
+            elif isinstance(item, h5py.Dataset) and item.shape is not None:
+                visit(prefix + name, item)
+
+    def visit(key: str, item: h5py.Dataset) -> None:
         if item.is_virtual or item.external:
             container.skipped[key] = "stored in other files"
         elif item.shape == () and item.dtype.kind in "biuf":
@@ -41,7 +51,7 @@ def open_hdf5(path: Path) -> Iterator[Container]:
         file = h5py.File(path, "r", **CHUNK_CACHE)
     with file:
         with reading(path):
-            file.visititems(visit)
+            walk(file, "", [file])
             for prefix, group in (("", file), ("data/", file.get("data", getlink=True))):
                 if group is file or isinstance(group, h5py.HardLink):
                     attributes = file[prefix or "/"].attrs
