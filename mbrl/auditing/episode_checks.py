@@ -129,7 +129,7 @@ def shifted_actions(data: Episodes, lags: LagScores | None) -> Iterator[Finding]
         yield _shift(-best, evidence + doubt)
     elif best is None and not data.discrete and (data.lengths > 3).all():
         # Moving a column by a row leaves the blank that stood in the first row at one end.
-        is_blank = ~data.action.any(1)
+        is_blank = np.count_nonzero(data.action, axis=1) == 0
         if is_blank[~data.is_first].sum() == len(data):
             if is_blank[data.is_last].all():
                 yield _shift(1, "the last action of each episode, and no other, is zero")
