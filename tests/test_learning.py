@@ -13,11 +13,20 @@ def test_sac_learns_to_walk_from_state(tmp_path):
     assert mbrl.run("sac_walker", run_dir=tmp_path)["evaluation"]["return_mean"] > 600
 
 
-def test_compact_lompo_clearly_beats_its_data(tmp_path):
+@pytest.mark.parametrize(("method", "least"), [("lompo", 550), ("offline_dv2", 600)])
+def test_a_compact_model_based_method_clearly_beats_its_data(tmp_path, method, least):
     tune_process()
     results = [
-        mbrl.run("lompo_walker", preset="compact", seed=seed, run_dir=tmp_path / str(seed))
+        mbrl.run(f"{method}_walker", preset="compact", seed=seed, run_dir=tmp_path / str(seed))
         for seed in range(3)
     ]
     mean = np.mean([result["evaluation"]["return_mean"] for result in results])
-    assert mean >= max(550, 1.3 * results[0]["dataset"]["return_mean"])
+    assert mean >= max(least, 1.3 * results[0]["dataset"]["return_mean"])
+
+
+def test_offline_dv2_learns_discrete_actions_from_logged_states(tmp_path, samples):
+    settings = {"data": "files", "data.path": samples / "cartpole_d3rlpy", "preset": "compact"}
+    settings |= {"env": "gym", "env.id": "CartPole-v1", "run_dir": tmp_path}
+    schedule = {"model_updates": 4000, "agent_updates": 4000}
+    result = mbrl.run("offline_dv2_walker", schedule=schedule, **settings)
+    assert result["evaluation"]["return_mean"] >= 150

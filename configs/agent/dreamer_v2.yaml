@@ -30,13 +30,13 @@ presets:
     critic_layers: 2
     activation: silu
     layer_norm: true
-    discount: 0.97
+    discount: 0.98
     target_every: 20
+    entropy_weight: 0.3
     act_with: mean
-    actor_average_rate: 0.002
-    penalty_weight: 5.0
+    actor_average_rate: 0.001
     actor_learning_rate: 1.0e-3
-    critic_learning_rate: 1.0e-3
+    critic_learning_rate: 2.0e-3
   smoke:
     width: 32
     actor_layers: 2

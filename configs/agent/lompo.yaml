@@ -7,7 +7,7 @@ layer_norm: false
 discount: 0.99
 target_rate: 0.005
 actor_average_rate: null # the policy is a moving average of the actor's weights, at this rate
-penalty: log_prob # log_prob, max_var, mean or none
+penalty: log_prob # log_prob, max_var, mean, mixstd_mean, none, or a function's import path
 penalty_weight: 5.0
 horizon: 5
 cql_weight: 0.0

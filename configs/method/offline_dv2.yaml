@@ -16,7 +16,7 @@ presets:
       start_windows: 12
     schedule:
       model_updates: 16000
-      agent_updates: 8000
+      agent_updates: 12000
       batch_size: 24
       window: 16
   smoke:
