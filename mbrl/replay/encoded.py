@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from mbrl.replay.windows import WindowSampler
+from mbrl.runtime.scratch import empty_table
 from mbrl.world_models.base import WorldModel
 
 FRAMES_PER_BATCH = 512
@@ -29,9 +30,16 @@ class EncodedData:
     def embeddings(self) -> Tensor:
         """Of every row. Made on first use, by when the model must be frozen. [N, E]"""
         rows = torch.arange(len(self.windows.action), device=self.windows.device)
+        table = None
         with torch.no_grad():
-            batches = rows.split(FRAMES_PER_BATCH)
-            return torch.cat([self.model.embed(self.windows.observation(b)) for b in batches])
+            for batch in rows.split(FRAMES_PER_BATCH):
+                block = self.model.embed(self.windows.observation(batch))
+                table = (
+                    empty_table(len(rows), block.shape[1], rows.device) if table is None else table
+                )
+                table[batch] = block
+        assert table is not None
+        return table
 
     @torch.no_grad()
     def sample_starts(self, batch_size: int, length: int) -> Starts:

@@ -1,6 +1,5 @@
 """A latent replay buffer as HDF5. The real ring has the original LOMPO's names and shapes."""
 
-import io
 from pathlib import Path
 
 import h5py
@@ -15,20 +14,21 @@ from mbrl.runtime.fingerprint import weights_sha256
 from mbrl.types import Transitions
 
 FORMAT_VERSION = 1
+ROWS_PER_WRITE = 2**14
 NAMES = ("obs", "actions", "rewards", "next_obs", "terminals")
 
 
 def save_replay(replay: LatentReplay, path: Path) -> None:
-    # Built in memory, because HDF5 does not fail cleanly on a full disk.
-    image = io.BytesIO()
-    with h5py.File(image, "w") as file:
+    # Through a Python file, because HDF5's own does not fail cleanly on a full disk.
+    with atomic_path(path) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
         file.attrs.update({"format_version": FORMAT_VERSION, **_origin(replay)})
         for group, ring in ((file, replay.real), (file.create_group("imagined"), replay.imagined)):
             for name, column in zip(NAMES, ring.contents(), strict=True):
-                array = column.cpu().numpy()
-                group[name] = array if array.ndim == 2 else array[:, None]
-    with atomic_path(path) as partial:
-        partial.write_bytes(image.getbuffer())
+                column = column if column.ndim == 2 else column[:, None]
+                saved = group.create_dataset(name, column.shape, np.float32)
+                for start in range(0, len(column), ROWS_PER_WRITE):
+                    rows = slice(start, start + ROWS_PER_WRITE)
+                    saved[rows] = column[rows].cpu().numpy()
 
 
 def load_replay(replay: LatentReplay, path: Path) -> None:

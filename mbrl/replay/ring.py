@@ -38,7 +38,8 @@ class TransitionRing:
 
     def contents(self) -> Transitions:
         """Oldest first."""
-        return self._unpack(self._table[: len(self)].roll(len(self) - self._added, 0))
+        rows, oldest = self._table[: len(self)], (self._added - len(self)) % self.capacity
+        return self._unpack(rows.roll(-oldest, 0) if oldest else rows)
 
     def state_dict(self) -> dict[str, Any]:
         # A slice would be saved with the whole table behind it. NumPy's view has only its rows.

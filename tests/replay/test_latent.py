@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import h5py
 import pytest
 import torch
@@ -9,7 +11,7 @@ from mbrl.replay.latent import LatentReplay
 from mbrl.replay.latent_file import load_replay, save_replay
 from mbrl.replay.windows import WindowSampler
 from tests.counting import counting_episodes
-from tests.parts import CountingModel, random_transitions
+from tests.parts import CountingModel, disk_full_after, random_transitions
 
 
 def make_replay(lengths=(4, 3), terminal=(1,)):
@@ -87,3 +89,20 @@ def test_a_truncated_file_is_refused_by_name(saved):
     path.write_bytes(path.read_bytes()[:3000])
     with pytest.raises(MbrlError, match=r"Cannot read the latent buffer .*buffer\.h5"):
         load_replay(make_replay(), path)
+
+
+def test_large_tables_live_in_files_and_a_full_disk_is_an_error(cache, monkeypatch, tmp_path):
+    def encoded():
+        data = counting_episodes([300, 200], side=2)
+        replay = LatentReplay(WindowSampler(data), CountingModel(data.shapes), 10)
+        replay.encode([0, 1])
+        return replay
+
+    in_memory = encoded()
+    monkeypatch.setattr("mbrl.runtime.scratch.LARGEST_IN_MEMORY", 100)
+    mapped = encoded()
+    assert str(cache) in Path("/proc/self/maps").read_text()
+    torch.testing.assert_close(mapped.real.contents(), in_memory.real.contents())
+    with disk_full_after(9000), pytest.raises(MbrlError, match="Cannot write"):
+        save_replay(mapped, tmp_path / "buffer.h5")
+    assert not list(tmp_path.glob("*buffer.h5"))
