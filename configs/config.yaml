@@ -17,7 +17,7 @@ seed: 0
 device: auto # auto, cpu, cuda or cuda:N
 precision: auto # bfloat16 where the device has it natively, else float32
 run_dir: null # runs/<experiment>/<hash of this config>
-init_from: null # a run whose world model is reused
+init_from: null # a run whose world model is reused, or {world_model: RUN, agent: RUN, source: RUN}
 
 schedule:
   checkpoint_every: 5000
@@ -31,6 +31,7 @@ logging:
   every: 1000
   video_every: 5000 # 0 turns videos off
   keep_checkpoints: 2
+  wandb_project: null # also log to this Weights & Biases project
 
 # A run writes only into run_dir.
 hydra:

@@ -99,6 +99,21 @@ class Assembly:
             "agent", shapes=shapes, state_size=state_size, action_size=shapes.action_size
         )
 
+    def other_parts(
+        self, name: str, shapes: Shapes, model_changes: Config, agent_changes: Config
+    ) -> tuple[Any, Any]:
+        """Another world model and agent, with the settings of this run's own but for `changes`."""
+
+        def build(section: str, changes: Config, **available: Any) -> Any:
+            own = self._recipes[section]
+            recipe = Recipe(own.target, {f"method.source.{section}": own.settings | changes})
+            with seeded(derive_seed(self.seed, name, section), self.device):
+                return recipe(shapes=shapes, precision=self.precision, **available).to(self.device)
+
+        model = build("world_model", model_changes)
+        sizes = {"state_size": model.state_size, "action_size": shapes.action_size}
+        return model, build("agent", agent_changes, **sizes)
+
     def evaluation(self, make_env: EnvFactory | None) -> Evaluation | None:
         return self._evaluation(make_env=make_env) if make_env else None
 

@@ -8,7 +8,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mbrl.benchmarks.names import BUNDLED
+from mbrl.benchmarks.names import BUNDLED, TRANSFER
 from mbrl.commands import add_env_arguments, run_command, setting
 from mbrl.errors import MbrlError, choose
 
@@ -46,7 +46,7 @@ def main() -> int:
         make_env = env_factory(arguments.env, **dict(arguments.env_option))
     with redirect_stdout(sys.stderr):  # Progress must not end up in the JSON.
         given, name = arguments.path, arguments.path[0]
-        if len(given) == 1 and name in BUNDLED and not Path(name).exists():
+        if len(given) == 1 and name in BUNDLED | TRANSFER and not Path(name).exists():
             from mbrl.benchmarks.source import open_bundled
 
             given = open_bundled(options, name=name)

@@ -19,7 +19,10 @@ from mbrl.runtime.device import resolve_device
 from mbrl.runtime.run_folder import flatten
 
 Config = dict[str, Any]
-PATH_KEYS = ("init_from", "data.path", "method.latent_buffer")
+PATH_KEYS = (
+    *("init_from", "init_from.world_model", "init_from.agent", "init_from.source"),
+    *("data.path", "method.latent_buffer"),
+)
 
 
 class TopLevel(BaseModel):
@@ -33,7 +36,7 @@ class TopLevel(BaseModel):
     device: str
     precision: Literal["auto", "float32", "bfloat16"]
     run_dir: str | None
-    init_from: str | None
+    init_from: str | dict[Literal["world_model", "agent", "source"], str | list[str]] | None
     method: Config
     schedule: Config
     data: Config | None = None
@@ -49,7 +52,9 @@ def compose_experiment(
 ) -> tuple[DictConfig, list[str]]:
     """The composition, and the command line that would have given it."""
     line = [f"+experiment={experiment}"]
-    line += [f"{key}={_as_override(value)}" for key, value in flatten(overrides).items()]
+    for key, value in flatten(overrides).items():
+        # Hydra adds a key only when told to, and `init_from` has no keys until then.
+        line.append(f"{'+' * key.startswith('init_from.')}{key}={_as_override(value)}")
     # Inside another Hydra program, that program's state is put back afterwards.
     outer, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
     try:
@@ -77,6 +82,8 @@ def resolve(composed: DictConfig, command_line: Sequence[str]) -> Config:
         for key, value in values.items():
             if key not in given:
                 OmegaConf.update(config, key, value)
+        if config.get("env") and "_target_" not in config.env:
+            config.env = None  # env=none, under an experiment that has settings for its own.
         _follow_dataset(config, given)
         _make_paths_absolute(config)
         return TopLevel(**_plain(config, resolve=True)).model_dump()
@@ -132,7 +139,7 @@ def _make_paths_absolute(config: DictConfig) -> None:
         value = OmegaConf.select(config, key)
         if value == "":
             raise MbrlError(f"{key} is empty.")
-        if value is not None:
+        if value is not None and not OmegaConf.is_dict(value):
             paths = list(map(absolute, value)) if OmegaConf.is_list(value) else absolute(value)
             OmegaConf.update(config, key, paths)
 

@@ -15,6 +15,7 @@ from mbrl.errors import MbrlError
 SUPPLIED = frozenset(
     {"shapes", "state_size", "action_size", "precision", "seed"}
     | {"data", "held_out", "world_model", "agent", "make_env"}
+    | {"run_dir", "make_parts", "pretrained"}
 )
 
 

@@ -18,12 +18,11 @@ from mbrl.config import Config, compose_experiment, given_keys, resolve
 from mbrl.data.episodes import Episodes
 from mbrl.data.findings import abridge
 from mbrl.errors import MbrlError
-from mbrl.runtime.fingerprint import weights_sha256
+from mbrl.reuse import Reuse
 from mbrl.runtime.progress import say
 from mbrl.runtime.run_folder import RunFolder
 from mbrl.saved_run import SavedRun
 from mbrl.training.loop import Loop
-from mbrl.types import Shapes
 from mbrl.world_models.base import WorldModel
 
 RECORDED_PACKAGES = ("torch", "numpy", "gymnasium", "dm_control", "mujoco")
@@ -54,9 +53,7 @@ def execute(
     config = resolve(composed, command_line)
     if dataset is not None:
         _adopt_dataset(config, command_line, dataset)
-    source = _adopt_world_model(config, command_line) if config["init_from"] else None
-    if source is None and config["schedule"].get("model_updates") == 0:
-        raise MbrlError("schedule.model_updates=0 leaves the world model untrained. Use init_from.")
+    reuse = Reuse(config, command_line)
     assembly, folder = Assembly(config, dataset), RunFolder(config)
     folder.differences()
     precision = str(assembly.precision).removeprefix("torch.")
@@ -74,10 +71,9 @@ def execute(
     for problem in problems:
         say(f"Warning: {problem}")
     data_to_learn, held_out = assembly.split(data)
-    model = assembly.world_model(shapes) if source is None else _reuse(source, assembly, shapes)
-    if source is not None and model is not None:
-        inputs["init_from model"], shapes = weights_sha256(model), model.shapes
-    agent = assembly.agent(shapes, model)
+    model = reuse.world_model(assembly, shapes)
+    shapes = shapes if model is None else model.shapes
+    agent = reuse.agent(assembly, shapes, model)
     stages = assembly.method(
         data=data_to_learn,
         held_out=held_out,
@@ -85,6 +81,9 @@ def execute(
         agent=agent,
         make_env=make_env,
         seed=assembly.seed,
+        run_dir=folder.path,
+        make_parts=assembly.other_parts,
+        pretrained=reuse.sources(assembly),
     )
 
     with folder.locked():
@@ -97,7 +96,7 @@ def execute(
             checkpoint_every=assembly.checkpoint_every,
             evaluation=assembly.evaluation(make_env),
             logging=assembly.logging,
-            inputs=inputs,
+            inputs=inputs | reuse.inputs,
             about={"config": folder.config, "shapes": asdict(shapes)},
         )
         if result is None:
@@ -118,35 +117,6 @@ def _adopt_dataset(config: Config, command_line: Sequence[str], dataset: Episode
             raise MbrlError(f"{key} does not apply to a dataset that is already loaded.")
     kept = {key: value for key, value in (config["data"] or {}).items() if f"data.{key}" in split}
     config["data"] = {"fingerprint": dataset.fingerprint, **kept}
-
-
-def _adopt_world_model(config: Config, command_line: Sequence[str]) -> SavedRun:
-    """Give `config` the settings of the model that it reuses, and no model updates."""
-    source = SavedRun(config["init_from"])
-    source.check_model_is_trained()
-    if not config["world_model"]:
-        raise MbrlError(f"init_from reuses a world model, and {config['experiment']} has none.")
-    theirs, given = source.config["world_model"], given_keys(command_line)
-    for key, value in config["world_model"].items():
-        named = f"world_model.{key}" in given or (key == "_target_" and "world_model" in given)
-        if named and value != theirs.get(key):
-            raise MbrlError(
-                f"world_model.{key}={value}, but the model in {source.path} has {theirs.get(key)}."
-            )
-    say(f"Reusing the world model in {source.path}, with no further model updates.")
-    config["world_model"] = theirs
-    config["schedule"]["model_updates"] = 0
-    return source
-
-
-def _reuse(source: SavedRun, assembly: Assembly, shapes: Shapes) -> WorldModel | None:
-    theirs = source.shapes
-    if (theirs.observation, theirs.actions) != (shapes.observation, shapes.actions):
-        raise MbrlError(f"The model in {source.path} is for {theirs}, but the data has {shapes}.")
-    model = assembly.world_model(theirs)
-    if model is not None:
-        model.load_state_dict(source.world_model().state_dict())
-    return model
 
 
 def _versions() -> dict[str, str | None]:

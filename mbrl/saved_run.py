@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from torch import nn
 
@@ -13,12 +13,14 @@ from mbrl.recipes import Recipe
 from mbrl.runtime.checkpoints import load_latest
 from mbrl.runtime.device import resolve_device, resolve_precision
 from mbrl.runtime.randomness import seeded
-from mbrl.types import Shapes
+from mbrl.types import Filter, Shapes
 from mbrl.world_models.base import WorldModel
 
 
 class SavedRun:
-    def __init__(self, run_dir: str | PathLike[str], device: str = "cpu") -> None:
+    def __init__(
+        self, run_dir: str | PathLike[str], device: str = "cpu", precision: str | None = None
+    ) -> None:
         self.path = Path(run_dir).expanduser()
         checkpoint = load_latest(self.path)
         if checkpoint is None or "config" not in checkpoint["about"]:
@@ -27,21 +29,32 @@ class SavedRun:
         self.shapes = Shapes(**checkpoint["about"]["shapes"])
         self.device = resolve_device(device)
         self._stages = checkpoint["stages"]
-        self._parts = {name: checkpoint["parts"].get(name) for name in ("world_model", "agent")}
+        self._precision = precision or self.config["precision"]
+        self.parts = checkpoint["parts"]
+
+    @property
+    def is_finished(self) -> bool:
+        return all(stage["updates"] == stage["planned"] for stage in self._stages)
 
     def world_model(self) -> WorldModel:
         return cast(WorldModel, self._load("world_model", shapes=self.shapes))
 
+    def agent(self) -> Any:
+        return self._filter_and_agent()[1]
+
     def policy(self) -> Policy:
+        filter, agent = self._filter_and_agent()
+        return Policy(filter, agent.act, self.shapes, self.device)
+
+    def _filter_and_agent(self) -> tuple[Filter, Any]:
         if not any(stage["updates"] for stage in self._stages if stage["name"] == "agent"):
             raise MbrlError(f"The run in {self.path} has not trained an agent yet.")
         has_model = self.config["world_model"]
         filter = self.world_model() if has_model else VectorFilter(self.shapes, self.device)
         state_size = filter.features(filter.initial(1)).shape[1]
-        agent = self._load(
+        return filter, self._load(
             "agent", shapes=self.shapes, state_size=state_size, action_size=self.shapes.action_size
         )
-        return Policy(filter, agent.act, self.shapes, self.device)  # type: ignore[arg-type]
 
     def check_model_is_trained(self) -> None:
         if not self.config["world_model"]:
@@ -60,8 +73,8 @@ class SavedRun:
         # A checkpoint may come from anyone, so it does not get to call any function it names.
         if not (isinstance(recipe.target, type) and issubclass(recipe.target, nn.Module)):
             raise MbrlError(f"{self.path}: {name}._target_ is not a PyTorch module.")
-        precision = resolve_precision(self.config["precision"], self.device)
+        precision = resolve_precision(self._precision, self.device)
         with seeded(0, self.device):
             part = recipe(precision=precision, **available).to(self.device)
-        part.load_state_dict(self._parts[name])
+        part.load_state_dict(self.parts[name])
         return part

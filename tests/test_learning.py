@@ -30,3 +30,18 @@ def test_offline_dv2_learns_discrete_actions_from_logged_states(tmp_path, sample
     schedule = {"model_updates": 4000, "agent_updates": 4000}
     result = mbrl.run("offline_dv2_walker", schedule=schedule, **settings)
     assert result["evaluation"]["return_mean"] >= 150
+
+
+def test_online_dreamer_swings_a_pole_up_from_pixels(tmp_path):
+    result = mbrl.run("dreamer_v2_cartpole", preset="compact", run_dir=tmp_path)
+    assert result["evaluation"]["return_mean"] > 500
+
+
+def test_plan2explore_visits_more_states_than_uniform_actions(tmp_path):
+    def cells(exploration):
+        settings = {"method.exploration": exploration, "run_dir": tmp_path / exploration}
+        mbrl.run("plan2explore_mountain_car", preset="compact", **settings)
+        state = mbrl.load_dataset(tmp_path / exploration / "episodes").observation["state"]
+        return np.count_nonzero(np.histogram2d(*state.T, 20, [[-1.2, 0.6], [-0.07, 0.07]])[0])
+
+    assert cells("plan2explore") > 1.5 * cells("random")

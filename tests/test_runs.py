@@ -250,3 +250,17 @@ def test_data_that_does_not_fit_stops_before_a_folder_is_made(
     with pytest.raises(MbrlError, match=cause):
         train(quick, env="walker_walk", **overrides)
     assert not Path(quick["run_dir"]).exists()
+
+
+def test_init_from_can_go_on_from_an_agent_too(quick, tmp_path):
+    train(quick)
+    both = {"world_model": quick["run_dir"], "agent": quick["run_dir"]}
+    train(quick, init_from=both, run_dir=tmp_path / "next")
+    assert load_latest(tmp_path / "next")["parts"]["agent"]["actor_optimizer.updates"] == 40
+    for overrides, cause in [
+        ({"init_from.agent": quick["run_dir"]}, "Give the same run"),
+        ({"init_from": both, "agent.width": 8}, "not of this run's kind and size"),
+        ({"init_from.source": quick["run_dir"]}, "lompo does not use init_from.source"),
+    ]:
+        with pytest.raises(MbrlError, match=cause):
+            train(quick, **overrides, run_dir=tmp_path / "refused")

@@ -1,7 +1,8 @@
 """DreamerV2's actor and critic (Hafner et al., 2021), which learn in imagination alone."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -38,6 +39,11 @@ class Targets(NamedTuple):
     baseline: Tensor
     weight: Tensor
     """The discount so far, with no gradient. It is 0 for a start that is padding."""
+
+
+Reward: TypeAlias = Callable[[Prediction, Trajectory], tuple[Tensor, Metrics]]
+ValueCost: TypeAlias = Callable[[Tensor, Tensor], Tensor]
+"""Of imagined states [H, N, S] and the critic's values of them. -> [H, N]"""
 
 
 class DreamerAgent(nn.Module):
@@ -122,8 +128,15 @@ class DreamerAgent(nn.Module):
             return Categorical.from_output(actor_output, self.shapes.action_size)
         return TruncatedNormal.from_output(actor_output)
 
-    def update_in(self, model: WorldModel, starts: Starts) -> Metrics:
-        actor_loss, critic_loss, metrics = self.losses(model, starts)
+    def update_in(
+        self,
+        model: WorldModel,
+        starts: Starts,
+        reward: Reward | None = None,
+        value_cost: ValueCost | None = None,
+    ) -> Metrics:
+        """`reward` replaces the agent's own, and `value_cost` adds to the critic's loss."""
+        actor_loss, critic_loss, metrics = self.losses(model, starts, reward, value_cost)
         target_is_due = self.critic_optimizer.updates % self.target_every == 0
         metrics |= self.actor_optimizer.minimize(actor_loss)
         metrics |= self.critic_optimizer.minimize(critic_loss)
@@ -136,15 +149,23 @@ class DreamerAgent(nn.Module):
             metrics |= self.penalty_weight.update(metrics["penalty"])
         return metrics
 
-    def losses(self, model: WorldModel, starts: Starts) -> tuple[Tensor, Tensor, Metrics]:
+    def losses(
+        self,
+        model: WorldModel,
+        starts: Starts,
+        reward: Reward | None = None,
+        value_cost: ValueCost | None = None,
+    ) -> tuple[Tensor, Tensor, Metrics]:
         """The actor's loss and the critic's, on one batch of imagined trajectories."""
         with autocast(starts.state.device, self.precision):
             trajectory = self.imagine(model, starts.state)
             with self._gradients_through_dynamics():
-                targets, measures = self.targets(model, trajectory, starts)
+                targets, measures = self.targets(model, trajectory, starts, reward)
             states = trajectory.state[:-1].detach()
             measures["value"] = value = self.critic(states)[..., 0]
-            critic_error = self.critic_error(states, value, targets.returns.detach())
+            critic_error = (value - targets.returns.detach()).square() / 2
+            if value_cost is not None:
+                critic_error = critic_error + value_cost(states, value)
         measures["entropy"] = entropy = trajectory.policy.entropy()
         objective = self._objective(trajectory, targets, entropy)
         share = starts.valid / starts.valid.sum()
@@ -166,12 +187,16 @@ class DreamerAgent(nn.Module):
         return Trajectory(torch.stack(states), torch.stack(actions), policy)
 
     def targets(
-        self, model: WorldModel, trajectory: Trajectory, starts: Starts
+        self,
+        model: WorldModel,
+        trajectory: Trajectory,
+        starts: Starts,
+        reward_of: Reward | None = None,
     ) -> tuple[Targets, Metrics]:
         """λ-returns of the slow critic. A return includes the reward for arriving in its state."""
         shape = trajectory.action.shape[:2]
         prediction = model.predict(trajectory.state[:-1].flatten(0, 1))
-        reward, measures = self.reward(prediction, trajectory)
+        reward, measures = (reward_of or self.reward)(prediction, trajectory)
         # Whether a start ended its episode is known, so it is not predicted.
         ended = torch.cat([starts.is_terminal[None], prediction.terminal.view(shape)[1:]])
         discount = self.discount * (1 - ended)
@@ -187,10 +212,6 @@ class DreamerAgent(nn.Module):
         weight = self.penalty_weight
         weighted = penalty * (weight() if isinstance(weight, AutomaticWeight) else weight)
         return prediction.reward - weighted, {"reward": prediction.reward, "penalty": penalty}
-
-    def critic_error(self, state: Tensor, value: Tensor, returns: Tensor) -> Tensor:
-        """The critic's loss at each state [H, N, S], before discounting. -> [H, N]"""
-        return (value - returns).square() / 2
 
     def _objective(self, trajectory: Trajectory, targets: Targets, entropy: Tensor) -> Tensor:
         """An action is judged by the return of the state that it leads to. -> [H - 1, N]"""

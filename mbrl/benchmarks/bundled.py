@@ -9,11 +9,12 @@ from typing import Literal
 import numpy as np
 
 from mbrl.benchmarks.frames import with_frames
-from mbrl.benchmarks.generated import generated_recording
-from mbrl.benchmarks.names import BUNDLED, Quality
+from mbrl.benchmarks.generated import generated_recording, learned_recording
+from mbrl.benchmarks.names import BUNDLED, TRANSFER, Quality
 from mbrl.data.episodes import Episodes, digest
 from mbrl.data.recordings import Recording
 from mbrl.envs.dmc import DMControl
+from mbrl.envs.dmc_variants import VARIANTS
 from mbrl.errors import choose
 from mbrl.resources import BUNDLED_DATA
 
@@ -30,7 +31,7 @@ def load_bundled(
     pixels: bool = True,
 ) -> Episodes:
     """The first `episodes` of a bundled dataset, or all, with the state vectors in `proprio`."""
-    domain, task, quality = choose("dataset", name, BUNDLED)
+    domain, task, quality = choose("dataset", name, BUNDLED | TRANSFER)
     data = replace(_states(domain, task, quality, episodes), format="bundled")
     if proprio or not pixels:
         data = _with_vectors(data, domain, task, proprio or "all")
@@ -38,7 +39,9 @@ def load_bundled(
 
 
 def _states(domain: str, task: str, quality: Quality, episodes: int | None) -> Episodes:
-    if quality == "medium_replay":
+    if task in VARIANTS[domain]:
+        data = learned_recording(domain, task, episodes).episodes()
+    elif quality == "medium_replay":
         data = Recording.load(BUNDLED_DATA / f"{domain}_{quality}.npz").episodes()
     elif quality == "medium_expert":
         half = episodes and (episodes + 1) // 2

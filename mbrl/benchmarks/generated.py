@@ -1,6 +1,6 @@
 """Rolling out the bundled collectors, once, into the cache."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from mbrl.runtime.progress import Progress
 from mbrl.runtime.workers import in_parallel
 
 EPISODES_PER_TASK = 5
+LEARNING_VERSION = 1  # Raise this when a change to `learned` changes its data.
 
 
 def generated_recording(
@@ -27,11 +28,24 @@ def generated_recording(
 ) -> Recording:
     """Episodes of a SAC actor's sampled actions, or with no collector, of uniform ones."""
     key = key_of(domain, task, collector and collector.read_bytes(), episodes, seed)
-    path = cache_folder() / "recordings" / f"{domain}-{key}.npz"
+    return _cached(f"{domain}-{key}", partial(_generate, domain, task, collector, episodes, seed))
+
+
+def learned_recording(domain: str, task: str, episodes: int | None) -> Recording:
+    def learn() -> Recording:
+        from mbrl.benchmarks.learned import learn_and_record  # It imports PyTorch.
+
+        return learn_and_record(domain, task, episodes)
+
+    return _cached(f"{domain}-{key_of(LEARNING_VERSION, domain, task, episodes)}", learn)
+
+
+def _cached(name: str, make: Callable[[], Recording]) -> Recording:
+    path = cache_folder() / "recordings" / f"{name}.npz"
     if not path.exists():
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
-                _generate(domain, task, collector, episodes, seed).save(path)
+                make().save(path)
     return Recording.load(path)
 
 

@@ -9,3 +9,8 @@ BUNDLED: dict[str, tuple[str, str, Quality]] = {
     for domain, task in (("walker", "walk"), ("cheetah", "run"))
     for quality in get_args(Quality)
 }
+TRANSFER: dict[str, tuple[str, str, Quality]] = {
+    f"{domain}_{task}_medium_replay": (domain, task, "medium_replay")
+    for domain, without in (("walker", "nofoot"), ("cheetah", "nopaw"))
+    for task in ("downhill", "uphill", without)
+}

@@ -1,6 +1,7 @@
 """One seeded episode, as a dataset."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
@@ -8,9 +9,14 @@ import numpy as np
 from mbrl.collecting.players import Behaviour
 from mbrl.data.episodes import Episodes
 from mbrl.data.tables import first_bad_row
-from mbrl.envs.playing import Player, play
+from mbrl.envs.playing import Player, Step, play
 from mbrl.envs.spaces import Env, actions_of
 from mbrl.errors import MbrlError
+from mbrl.types import ActionSpace
+
+
+def episode_seed(seed: int, episode: int) -> int:
+    return int(np.random.SeedSequence([seed, episode]).generate_state(1)[0])
 
 
 def record_episode(
@@ -18,9 +24,13 @@ def record_episode(
 ) -> Episodes:
     """It depends on `seed` and `episode` alone, and not on what was recorded before it."""
     space = actions_of(env)
-    stream = int(np.random.SeedSequence([seed, episode]).generate_state(1)[0])
+    stream = episode_seed(seed, episode)
     with _torch_stream(stream):
         steps = list(play(env, Behaviour(player, space, noise, stream), stream))
+    return as_episode(steps, space, episode)
+
+
+def as_episode(steps: Sequence[Step], space: ActionSpace, episode: int) -> Episodes:
     action = space.normalise(np.array([step.action for step in steps[1:]]))
     observation = {
         key: np.stack([s.observation[key] for s in steps]) for key in steps[0].observation

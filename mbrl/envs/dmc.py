@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Dict
 
+from mbrl.envs.dmc_variants import VARIANTS
 from mbrl.envs.rendering import choose_backend, explain_rendering_failure
 from mbrl.errors import MbrlError, choose
 from mbrl.types import IMAGE, STATE, Count, Natural
@@ -21,6 +22,7 @@ class DMControl(gymnasium.Env[Any, np.ndarray]):
 
     An observation holds the task's state vectors and, given an `image_size`, an `image`. With
     `flat_state` it also holds `state`: those vectors end to end, as DrQ-v2 and ExORL log them.
+    With `pixels_only` it holds the image alone. `task` may be one of `VARIANTS`.
     `info["physics"]` is the simulator's state. An instance that renders must be used and closed
     in the thread that made it, which owns its OpenGL context.
     """
@@ -36,8 +38,12 @@ class DMControl(gymnasium.Env[Any, np.ndarray]):
         action_repeat: Count = 2,
         camera: Natural = 0,
         flat_state: bool = False,
+        pixels_only: bool = False,
     ) -> None:
-        self.flat_state = flat_state
+        if pixels_only and image_size is None:
+            raise MbrlError("env.pixels_only needs env.image_size.")
+        self.flat_state, self.pixels_only = flat_state, pixels_only
+        self.can_terminate = domain == "lqr"  # Every other task ends only at its time limit.
         self._env = _load_task(domain, task)
         self.physics = self._env.physics
         self.action_repeat = action_repeat
@@ -59,7 +65,7 @@ class DMControl(gymnasium.Env[Any, np.ndarray]):
             self._camera = open_camera(self.physics, camera, image_size)
             self.render_mode = "rgb_array"
             spaces[IMAGE] = Box(0, 255, (image_size, image_size, 3), np.uint8)
-        self.observation_space = Dict(spaces)
+        self.observation_space = Dict({IMAGE: spaces[IMAGE]} if pixels_only else spaces)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -99,6 +105,8 @@ class DMControl(gymnasium.Env[Any, np.ndarray]):
         self.physics.free()
 
     def _observe(self, state: Arrays) -> Arrays:
+        if self.pixels_only:
+            return {IMAGE: self.render()}
         observation = {key: np.ravel(value).astype(np.float32) for key, value in state.items()}
         if self.flat_state:
             observation[STATE] = np.concatenate(list(observation.values()))
@@ -117,9 +125,14 @@ def _load_task(domain: str, task: str) -> Any:
     with explain_rendering_failure():
         from dm_control import suite
     tasks = choose("dm_control domain", domain, suite.TASKS_BY_DOMAIN)
-    choose(f"{domain} task", task, dict.fromkeys(tasks))
+    variants = VARIANTS.get(domain, {})
+    variant = choose(f"{domain} task", task, dict.fromkeys(tasks) | variants)
     logging.getLogger("absl").addFilter(_is_for_users)
-    return suite.load(domain, task)
+    env = suite.load(domain, variant.task if variant else task)
+    if variant:
+        xml, assets = getattr(suite, domain).get_model_and_assets()
+        env.physics.reload_from_xml_string(variant.applied_to(xml), assets)
+    return env
 
 
 def _is_for_users(record: logging.LogRecord) -> bool:

@@ -31,6 +31,7 @@ class GymEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         image_size: Count | None = None,
         action_repeat: Count = 1,
         max_steps: Count | None = None,
+        pixels_only: bool = False,
         options: Mapping[str, Any] | None = None,
     ) -> None:
         env = _make(id, dict(options or {}))
@@ -45,14 +46,16 @@ class GymEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         spaces: dict[str, gymnasium.Space[Any]] = {
             name: Box(-np.inf, np.inf, (flatdim(space),), np.float32)
             for name, space in leaves.items()
-            if not _is_picture(space)
+            if not (pixels_only or _is_picture(space))
         }
         if self._renders:
             spaces[IMAGE] = Box(0, 255, (image_size, image_size, 3), np.uint8)  # type: ignore[arg-type]
         elif self._image_name is not None:
             blank = np.zeros(leaves[self._image_name].shape or (), np.uint8)
             spaces[IMAGE] = Box(0, 255, self._frame(blank).shape, np.uint8)
-        self.observation_space = Dict(spaces)
+        elif pixels_only:
+            raise MbrlError("env.pixels_only needs env.image_size.")
+        self.observation_space, self._names = Dict(spaces), set(spaces)
         self._steps = 0
 
     def reset(
@@ -78,7 +81,7 @@ class GymEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         for name, space, value in _leaves(self.env.observation_space, observation):
             if name == self._image_name:
                 named[IMAGE] = self._frame(value)
-            elif not _is_picture(space):
+            elif name in self._names and not _is_picture(space):
                 named[name] = np.array(flatten(space, value), np.float32)
         if self._renders:
             try:

@@ -24,7 +24,8 @@ def shapes_of(env: gymnasium.Env[Any, Any]) -> Shapes:
             "env=gym adapts any Gymnasium environment."
         )
     shapes = {key: tuple(space.shape or ()) for key, space in observations.items()}
-    return Shapes(shapes, actions.size, discrete=actions.discrete, action_bounds=actions.bounds)
+    can_terminate = getattr(env.unwrapped, "can_terminate", True)
+    return Shapes(shapes, actions.size, can_terminate, actions.discrete, actions.bounds)
 
 
 def actions_of(env: gymnasium.Env[Any, Any]) -> ActionSpace:

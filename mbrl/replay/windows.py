@@ -16,11 +16,18 @@ class WindowSampler:
     """Draws an episode uniformly, then a window in it. A short episode is padded and masked.
 
     With `favour_ends`, any row may be drawn as the start, and the window is moved back to fit.
+    Observations move to the device if they fit, unless they are to `stay_on_host`.
     """
 
     def __init__(
-        self, data: Episodes, device: torch.device | str = "cpu", *, favour_ends: bool = False
+        self,
+        data: Episodes,
+        device: torch.device | str = "cpu",
+        *,
+        favour_ends: bool = False,
+        stay_on_host: bool = False,
     ) -> None:
+        self.stay_on_host = stay_on_host
         self.data = data
         self.device = torch.device(device)
         self.favour_ends = favour_ends
@@ -66,7 +73,8 @@ class WindowSampler:
     def _columns(self) -> dict[str, tuple[Tensor, Tensor | None]]:
         """Each column and, if the dataset is only part of it, where the dataset's rows are."""
         sizes = [len(column) * column[:1].nbytes for column in self.data.observation.values()]
-        moves = self.device.type != "cpu" and has_room(self.device, sum(sizes))
+        may_move = self.device.type != "cpu" and not self.stay_on_host
+        moves = may_move and has_room(self.device, sum(sizes))
         columns: dict[str, tuple[Tensor, Tensor | None]] = {}
         for key, column in self.data.observation.items():
             if moves:

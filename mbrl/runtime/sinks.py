@@ -1,10 +1,13 @@
-"""Where metrics go: the console, a JSON Lines file and TensorBoard."""
+"""Where metrics go: the console, a JSON Lines file, TensorBoard, and Weights & Biases."""
 
+import io
 import json
+import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+import yaml
 from tensorboard.compat.proto.summary_pb2 import Summary
 from torch.utils.tensorboard import SummaryWriter
 
@@ -72,3 +75,39 @@ class TensorBoardSink(Sink):
 
     def close(self) -> None:
         self._writer.close()
+
+
+class WandbSink(Sink):
+    """A resumed run continues its own record. `WANDB_MODE`, `WANDB_ENTITY` and the like apply."""
+
+    def __init__(self, folder: Path, project: str) -> None:
+        import wandb  # An optional extra.
+
+        # Kept in the folder, so that a new run in the same place gets a new record.
+        if not (id_path := folder / "wandb_id").exists():
+            with atomic_path(id_path) as partial:
+                partial.write_text(uuid.uuid4().hex)
+        config = folder / "config.yaml"
+        self._video = wandb.Video
+        self._run = wandb.init(
+            project=project,
+            dir=folder,
+            id=id_path.read_text(),
+            name="/".join(folder.parts[-2:]),
+            config=yaml.safe_load(config.read_bytes()) if config.exists() else None,
+            resume="allow",
+            reinit="create_new",
+        )
+        # W&B's own step may never go back, and ours does when work is redone after a kill.
+        self._run.define_metric("*", step_metric="step")
+
+    def scalars(self, moment: Moment, values: Mapping[str, float]) -> None:
+        named = {f"{moment.stage}/{name}": value for name, value in values.items()}
+        self._run.log({"step": moment.step, **named})
+
+    def video(self, moment: Moment, name: str, gif: bytes) -> None:
+        video = self._video(io.BytesIO(gif), format="gif")
+        self._run.log({"step": moment.step, f"videos/{name}": video})
+
+    def close(self) -> None:
+        self._run.finish()

@@ -4,7 +4,7 @@ import signal
 import statistics
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -94,7 +94,10 @@ class Loop:
             say(f"Resuming from {list_checkpoints(self.folder)[-1]}")
         self.folder.mkdir(parents=True, exist_ok=True)
         self._reporter = Reporter(self.folder, self.logging, self.step, self._metrics_bytes)
-        with closing(self._reporter):
+        with ExitStack() as stack:
+            stack.callback(self._reporter.close)
+            for stage in self.stages:
+                stack.callback(stage.close)
             with deferred_signals() as self._signals:
                 for index, record in enumerate(self.records):
                     if record.updates < record.planned:
@@ -207,7 +210,8 @@ class Loop:
                 )
         for name, part in self.parts.items():
             part.load_state_dict(checkpoint["parts"][name])
-        for record, saved in zip(self.records, checkpoint["stages"], strict=True):
+        # A longer schedule may have added rounds at the end.
+        for record, saved in zip(self.records, checkpoint["stages"], strict=False):
             record.updates, record.seconds = saved["updates"], saved["seconds"]
             record.update_seconds = saved["update_seconds"].tolist()
         self._monitor.load_state_dict(checkpoint["monitor"])

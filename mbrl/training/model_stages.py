@@ -61,16 +61,20 @@ class FitWorldModel(Stage):
         }
 
     def videos(self) -> dict[str, np.ndarray]:
-        if not self.model.can_draw:
-            return {}
-        length = min(VIDEO_LENGTH, int(self.windows.data.lengths.max()))
-        batch = self.windows.sample(VIDEO_WINDOWS, length)
-        valid = batch.valid[:, :, None, None, None]
-        truth, prediction = (
-            side_by_side(list((frames * valid).transpose(0, 1).cpu().numpy()))
-            for frames in (batch.observation[IMAGE], self.model.dream(batch))
-        )
-        return {"prediction": comparison(truth, prediction)}
+        return prediction_videos(self.model, self.windows)
+
+
+def prediction_videos(model: WorldModel, windows: WindowSampler) -> dict[str, np.ndarray]:
+    if not model.can_draw:
+        return {}
+    length = min(VIDEO_LENGTH, int(windows.data.lengths.max()))
+    batch = windows.sample(VIDEO_WINDOWS, length)
+    valid = batch.valid[:, :, None, None, None]
+    truth, prediction = (
+        side_by_side(list((frames * valid).transpose(0, 1).cpu().numpy()))
+        for frames in (batch.observation[IMAGE], model.dream(batch))
+    )
+    return {"prediction": comparison(truth, prediction)}
 
 
 class EncodeData(Stage):

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from torch import nn
 
+from mbrl.errors import MbrlError
 from mbrl.runtime.optimizer import Optimizer
-from mbrl.runtime.sinks import ConsoleSink, FileSink, Moment, TensorBoardSink
+from mbrl.runtime.sinks import ConsoleSink, FileSink, Moment, TensorBoardSink, WandbSink
 from mbrl.training.evaluation import Score
 from mbrl.training.stage import Stage
 from mbrl.types import Count, Natural
@@ -22,6 +24,11 @@ class Logging:
     every: Count = 1000
     video_every: Natural = 5000
     keep_checkpoints: Count = 2
+    wandb_project: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.wandb_project and find_spec("wandb") is None:
+            raise MbrlError("logging.wandb_project needs Weights & Biases: pip install wandb")
 
 
 class Reporter:
@@ -29,6 +36,8 @@ class Reporter:
         self.logging = logging
         self.files = FileSink(folder, metrics_bytes)
         self.sinks = [ConsoleSink(), self.files, TensorBoardSink(folder, step)]
+        if logging.wandb_project:
+            self.sinks.append(WandbSink(folder, logging.wandb_project))
 
     def scalars(self, moment: Moment, values: Mapping[str, float]) -> None:
         for sink in self.sinks:

@@ -42,6 +42,9 @@ class Stage(ABC):
     def finish(self, folder: Path) -> None:  # noqa: B027
         """Write what the stage made into the run's folder. This may be called again on resume."""
 
+    def close(self) -> None:  # noqa: B027
+        """Let go of environments and processes. The loop calls this however the run ends."""
+
     @contextmanager
     def waiting_for_data(self) -> Iterator[None]:
         """Count a block towards the share of time that the loop reports as data wait."""

@@ -12,6 +12,7 @@ from mbrl.runtime.process import tune_process
 GROUPS = {
     "baseline": against_plain,
     "stages": features.stages,
+    "dreamers": features.dreamers,
     "data": datasets.data,
     "store": datasets.store,
     "commands": features.commands,

@@ -51,6 +51,21 @@ def stages() -> None:
     )
 
 
+def dreamers() -> None:
+    """An update of each stage of Offline DreamerV2, online DreamerV2 and CoWorld, under compact."""
+    data = random_episodes(20)
+    for experiment in ("offline_dv2_walker", "dreamer_v2_walker", "coworld_walker_downhill"):
+        with TemporaryDirectory() as folder:
+            is_online = experiment.startswith("dreamer")
+            found = _stages(experiment, None if is_online else data, run_dir=Path(folder))
+            # The last stage of each name, which for a source is a coupled one.
+            for stage in {stage.name: stage for stage in found}.values():
+                if hasattr(stage, "done"):
+                    stage.done = stage.learner.pretrain_updates
+                report(f"{experiment}: {stage.name} update", _update_times(stage, 20), per=20)
+                stage.close()
+
+
 def commands() -> None:
     """Start-up, and a whole smoke run by command and by import."""
     with TemporaryDirectory() as folder:
@@ -74,13 +89,16 @@ def commands() -> None:
         report("smoke run, mbrl.run", repeated(smoke_by_import, 2))
 
 
-def _stages(experiment: str, data: Episodes | None = None, preset: str = "compact") -> list[Any]:
+def _stages(
+    experiment: str, data: Episodes | None = None, preset: str = "compact", **more: Any
+) -> list[Any]:
     assembly = Assembly(resolve(*compose_experiment(experiment, {"preset": preset})))
     make_env = assembly.env_factory(data)
     shapes = assembly.shapes(data, make_env)
     model = assembly.world_model(shapes)
     agent = assembly.agent(shapes, model)
-    return assembly.method(data=data, world_model=model, agent=agent, make_env=make_env, seed=0)
+    parts = {"world_model": model, "agent": agent, "make_parts": assembly.other_parts}
+    return assembly.method(data=data, make_env=make_env, seed=0, **parts, **more)
 
 
 def _steps(stage: Any, count: int, start: int = 0) -> None:

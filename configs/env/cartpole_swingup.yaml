@@ -1,0 +1,6 @@
+defaults:
+  - walker_walk
+  - _self_
+
+domain: cartpole
+task: swingup

@@ -1,0 +1,5 @@
+defaults:
+  - walker_walk
+  - _self_
+
+task: nofoot

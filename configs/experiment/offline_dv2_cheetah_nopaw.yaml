@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - offline_dv2_walker
+  - override /data: cheetah_nopaw_medium_replay
+  - override /env: cheetah_nopaw
+  - _self_
+
+experiment: offline_dv2_cheetah_nopaw

@@ -1,0 +1,35 @@
+# @package _global_
+defaults:
+  - finetune
+  - _self_
+
+method:
+  _target_: mbrl.methods.coworld.coworld
+  source:
+    updates: 3000
+  model_round: [5000, 1000] # updates of the target's model alone, then of each source
+  agent_round: [2000, 2000] # updates of the target's model and agent, then of each source
+  # Each of these three is off at 0.
+  state_weight: 1.5 # state alignment, per row
+  reward_mix: 0.9 # reward alignment: the target's share of the label
+  value_weight: 1.0 # the min-max value constraint
+  least_own_share: 0.1 # the source's own rewards fall to this share of its reward loss,
+  steps_to_anneal: 200000 # on a line that would reach 0 after this many of its steps
+
+schedule:
+  model_updates: 10000
+  agent_updates: 12000
+
+presets:
+  compact:
+    method:
+      model_round: [5000, 500]
+      agent_round: [2000, 500]
+    schedule:
+      model_updates: 10000
+  smoke:
+    method:
+      model_round: [10, 3]
+      agent_round: [10, 3]
+    schedule:
+      model_updates: 10

@@ -1,0 +1,167 @@
+"""Online agents in source tasks, made ready to help a target of another task."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mbrl.agents.dreamer_v2 import DreamerAgent
+from mbrl.collecting.lockstep import Lockstep
+from mbrl.envs.names import env_factory
+from mbrl.envs.spaces import EnvFactory, offering, shapes_of
+from mbrl.errors import MbrlError
+from mbrl.replay.episode_buffer import EpisodeBuffer
+from mbrl.runtime.randomness import derive_seed
+from mbrl.training.acting import Acting
+from mbrl.training.online_stages import OnlineDreamer
+from mbrl.types import Count, Natural, Shapes
+from mbrl.world_models.rssm_model import RSSMModel
+
+MakeParts: TypeAlias = Callable[
+    [str, Shapes, Mapping[str, Any], Mapping[str, Any]], tuple[RSSMModel, DreamerAgent]
+]
+"""From a name, shapes, and the model's and the agent's differences from the target's settings."""
+
+
+class Pretrained(NamedTuple):
+    """A finished online run."""
+
+    model: RSSMModel
+    agent: DreamerAgent
+    episodes: Sequence[Path]
+    steps: int
+
+
+@dataclass(frozen=True)
+class SourceSettings:
+    """configs/method/coworld.yaml explains each one."""
+
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
+    tasks: Sequence[str] = ("walker_walk",)
+    env_options: Mapping[str, Any] = field(default_factory=dict)
+    world_model: Mapping[str, Any] = field(default_factory=dict)
+    agent: Mapping[str, Any] = field(default_factory=dict)
+    updates: Natural = 3000
+    envs: Count = 1
+    random_steps: Natural = 2500
+    pretrain_updates: Natural = 100
+    steps_per_update: Count = 5
+    capacity: Count = 2_000_000
+    batch_size: Count = 50
+    start_windows: Count | None = None
+
+
+def make_sources(
+    settings: SourceSettings,
+    target: RSSMModel,
+    make_parts: MakeParts,
+    pretrained: Sequence[Pretrained],
+    *,
+    run_dir: Path,
+    seed: int,
+    window: int,
+) -> dict[str, OnlineDreamer]:
+    """By the name of each one's stages. A pretrained source goes on from where its run ended."""
+    if not settings.tasks or len(pretrained) not in (0, len(settings.tasks)):
+        raise MbrlError(
+            f"method.source.tasks names {len(settings.tasks)} tasks, and init_from.source "
+            f"{len(pretrained)} runs. Give one or more tasks, and a run for each or for none."
+        )
+    sources = {}
+    for index, task in enumerate(settings.tasks):
+        name = "source" if len(settings.tasks) == 1 else f"source_{index}"
+        make_env = offering(env_factory(task, **settings.env_options), target.shapes)
+        shapes = _shapes(task, make_env, target.shapes)
+        if pretrained:
+            model, agent, episodes, steps = pretrained[index]
+        else:
+            model, agent = make_parts(name, shapes, settings.world_model, settings.agent)
+            episodes, steps = [], 0
+        _check_fit(task, model, shapes, target)
+        agent.check_model(model)
+        widen_actions(model, target.shapes.action_size)
+        folder = Path(run_dir, f"{name}_episodes")
+        buffer = EpisodeBuffer(
+            model.shapes, folder, model.device, capacity=settings.capacity, inherited=episodes
+        )
+        envs = Lockstep(make_env, shapes.actions, settings.envs, derive_seed(seed, name))
+        sources[name] = OnlineDreamer(
+            model,
+            agent,
+            Acting(model, envs, buffer, steps=steps),
+            settings.batch_size,
+            window,
+            settings.start_windows,
+            steps if pretrained else settings.random_steps,
+            0 if pretrained else settings.pretrain_updates,
+            settings.steps_per_update,
+        )
+    return sources
+
+
+def widen_actions(model: RSSMModel, size: int) -> None:
+    """Let a model take actions of up to `size` values. A shorter one is padded with zeros."""
+    layer = model.rssm.from_action
+    size = max(size, layer.in_features)
+    layer.register_forward_pre_hook(partial(_pad_input, size))
+    layer.weight.data, layer.in_features = _pad(layer.weight.data, size), size
+    moments = model.optimizer.adam.state.get(layer.weight, {})
+    moments.update({key: _pad(value, size) for key, value in moments.items() if value.ndim})
+
+
+@torch.no_grad()
+def copy_weights(source: nn.Module, target: nn.Module, action_sizes: tuple[int, int]) -> None:
+    """For fine-tuning. If the two differ in their number of actions, the first ones are shared."""
+    shared, theirs = min(action_sizes), dict(source.named_parameters())
+    for name, weight in target.named_parameters():
+        if (old := theirs.get(name)) is None:
+            continue
+        if name.endswith("from_action.weight"):
+            weight[:, :shared] = old[:, :shared]
+        elif "actor.output" in name:
+            # Rows are all the locations, then all the scales.
+            new, old = (
+                x.unflatten(0, (-1, n))
+                for x, n in zip((weight, old), action_sizes[::-1], strict=True)
+            )
+            new[:, :shared] = old[:, :shared]
+        else:
+            weight.copy_(old)
+
+
+def _pad(values: Tensor, size: int) -> Tensor:
+    return F.pad(values, (0, size - values.shape[-1]))
+
+
+def _pad_input(size: int, _: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+    return _pad(inputs[0], size)
+
+
+def _shapes(task: str, make_env: EnvFactory, target: Shapes) -> Shapes:
+    with make_env() as env:
+        shapes = shapes_of(env)
+    seen = {key: shapes.observation.get(key) for key in target.observation}
+    if seen != target.observation or shapes.discrete != target.discrete:
+        raise MbrlError(
+            f"The source {task} has {seen} and {shapes.actions}, but the target's data has "
+            f"{target.observation} and {target.actions}."
+        )
+    return replace(shapes, observation=target.observation)
+
+
+def _check_fit(task: str, source: RSSMModel, shapes: Shapes, target: RSSMModel) -> None:
+    if (source.shapes.observation, source.shapes.actions) != (shapes.observation, shapes.actions):
+        raise MbrlError(f"The source's model is for {source.shapes}, but {task} has {shapes}.")
+    for what in ("state_size", "image_embedding_size", "resolution"):
+        theirs, ours = (getattr(model, what, None) for model in (source, target))
+        if theirs != ours:
+            raise MbrlError(
+                f"The source's world model ({task}) has {what} {theirs}, but the target's has "
+                f"{ours}. Each reads the other's features, so the two must be equal."
+            )
