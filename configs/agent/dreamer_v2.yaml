@@ -30,11 +30,13 @@ presets:
     critic_layers: 2
     activation: silu
     layer_norm: true
-    discount: 0.98
+    discount: 0.97
     target_every: 20
+    actor_gradient: reinforce
     entropy_weight: 0.3
     act_with: mean
-    actor_average_rate: 0.001
+    actor_average_rate: 0.002
+    penalty_weight: 8.0
     actor_learning_rate: 1.0e-3
     critic_learning_rate: 2.0e-3
   smoke:

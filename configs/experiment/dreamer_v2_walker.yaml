@@ -28,6 +28,7 @@ presets:
     agent:
       horizon: 10
       discount: 0.98
+      actor_gradient: auto
       entropy_weight: 0.01
       actor_learning_rate: 5.0e-4
       critic_learning_rate: 1.0e-3

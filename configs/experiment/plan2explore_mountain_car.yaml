@@ -31,9 +31,8 @@ presets:
       decay_updates: null
     agent:
       width: 64
-      discount: 0.97
+      actor_gradient: auto
       entropy_weight: 1.0e-4
       critic_learning_rate: 1.0e-3
-      actor_average_rate: 0.002
     schedule:
       agent_updates: 1000

@@ -24,10 +24,16 @@ schedule:
 presets:
   compact:
     method:
-      start_windows: 12
+      start_windows: 24
       source:
         world_model: {learning_rate: 1.5e-3}
-        agent: {horizon: 10, entropy_weight: 0.01, actor_learning_rate: 5.0e-4}
+        agent:
+          horizon: 10
+          discount: 0.98
+          actor_gradient: auto
+          entropy_weight: 0.01
+          actor_learning_rate: 5.0e-4
+          critic_learning_rate: 1.0e-3
         updates: 12000
         batch_size: 16
         start_windows: 8

@@ -13,10 +13,10 @@ schedule:
 presets:
   compact:
     method:
-      start_windows: 12
+      start_windows: 24
     schedule:
       model_updates: 16000
-      agent_updates: 12000
+      agent_updates: 4000
       batch_size: 24
       window: 16
   smoke:
