@@ -106,7 +106,7 @@ def test_each_whole_set_has_its_documented_mean_and_raises_no_alarm(name):
 def test_a_set_is_generated_once_and_fewer_episodes_are_its_first(cache, monkeypatch):
     one, two = (load_bundled("cheetah_medium", episodes=n, pixels=False) for n in (1, 2))
     np.testing.assert_array_equal(one.action, two.action[:501])
-    monkeypatch.setattr(generated, "_generate", None)
+    monkeypatch.setattr(generated, "record_episode", None)
     assert load_bundled("cheetah_medium", episodes=2, pixels=False).fingerprint == two.fingerprint
 
 
