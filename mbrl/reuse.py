@@ -86,9 +86,9 @@ class Reuse:
             if len(files) < (count := acting["buffer"]["saved"]):
                 raise MbrlError(f"{run.path} has {len(files)} of its {count} episodes.")
             model: Any = run.world_model()
-            pretrained.append(
-                Pretrained(model, run.agent(), list(files.values())[:count], acting["steps"])
-            )
+            env, episodes = run.config["env"], list(files.values())[:count]
+            task = env.get("id") or f"{env.get('domain')}_{env.get('task')}"
+            pretrained.append(Pretrained(model, run.agent(), episodes, acting["steps"], task))
             self.inputs[f"init_from source {index}"] = weights_sha256(*pretrained[-1][:2])
         return pretrained
 

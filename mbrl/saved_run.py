@@ -59,6 +59,10 @@ class SavedRun:
     def check_model_is_trained(self) -> None:
         if not self.config["world_model"]:
             raise MbrlError(f"The run in {self.path} has no world model.")
+        is_fitted = any(s["updates"] for s in self._stages if s["name"] in ("world_model", "agent"))
+        reused = self.config["init_from"]
+        if not (is_fitted or isinstance(reused, str) or "world_model" in (reused or ())):
+            raise MbrlError(f"The run in {self.path} has not trained its world model yet.")
         for stage in self._stages:
             if stage["name"] == "world_model" and stage["updates"] < stage["planned"]:
                 raise MbrlError(

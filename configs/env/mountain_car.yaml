@@ -3,5 +3,5 @@ defaults:
   - _self_
 
 id: MountainCarContinuous-v0
-action_repeat: 4
+action_repeat: 2
 max_steps: 100

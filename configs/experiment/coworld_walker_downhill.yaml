@@ -33,3 +33,4 @@ presets:
       decay_updates: 18000
     agent:
       horizon: 5
+      discount: 0.98 # the source's, so that the two critics' values are on one scale

@@ -1,5 +1,5 @@
 # @package _global_
-# Exploration from state, with no use of the reward. Uniform actions never leave the valley.
+# Exploration from state, with no use of the reward. Uniform actions rarely leave the valley.
 defaults:
   - override /method: dreamer_v2
   - override /world_model: dreamer_v2

@@ -145,7 +145,7 @@ class DreamerAgent(nn.Module):
         copy_where(target_is_due, self.target_critic, self.critic)
         if self.averaged_actor and self.actor_average_rate:
             move_towards(self.averaged_actor, self.actor, self.actor_average_rate)
-        if isinstance(self.penalty_weight, AutomaticWeight):
+        if isinstance(self.penalty_weight, AutomaticWeight) and reward is None:
             metrics |= self.penalty_weight.update(metrics["penalty"])
         return metrics
 

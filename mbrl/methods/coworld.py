@@ -6,7 +6,14 @@ from pathlib import Path
 from mbrl.agents.dreamer_v2 import DreamerAgent
 from mbrl.data.episodes import Episodes
 from mbrl.errors import MbrlError
-from mbrl.methods.sources import MakeParts, Pretrained, SourceSettings, copy_weights, make_sources
+from mbrl.methods.sources import (
+    MakeParts,
+    Pretrained,
+    SourceSettings,
+    check_copyable,
+    copy_weights,
+    make_sources,
+)
 from mbrl.replay.windows import WindowSampler
 from mbrl.training.joint import check_still_learns
 from mbrl.training.online_stages import LearnOnline
@@ -43,7 +50,7 @@ def coworld(
     if not world_model.can_draw:
         raise MbrlError("CoWorld aligns image encoders, and this world model's data has no images.")
     agent.check_model(world_model)
-    check_still_learns(world_model)
+    check_still_learns(world_model, model_updates + agent_updates)
     source = source or SourceSettings()
     sources = make_sources(
         source, world_model, make_parts, pretrained, run_dir=run_dir, seed=seed, window=window
@@ -96,6 +103,8 @@ def finetune(
     """Learn a source task online, then go on with the same weights on the dataset alone."""
     agent.check_model(world_model)
     source = source or SourceSettings()
+    if world_model.optimizer.updates:
+        raise MbrlError("Fine-tuning starts from the source's weights. Use init_from.source alone.")
     if len(source.tasks) != 1:
         raise MbrlError("Fine-tuning takes one task in method.source.tasks.")
     (learner,) = make_sources(
@@ -103,11 +112,7 @@ def finetune(
     ).values()
     pairs = ((learner.model, world_model), (learner.agent, agent))
     for old, new in pairs:
-        theirs = dict(old.named_parameters())
-        for name, weight in new.named_parameters():
-            is_per_action = "from_action" in name or "actor.output" in name
-            if not is_per_action and theirs.get(name, weight).shape != weight.shape:
-                raise MbrlError(f"The source and the target differ in the size of {name}.")
+        check_copyable(old, new)
 
     def take_over() -> None:
         for old, new in pairs:

@@ -61,7 +61,7 @@ def dreamer_v2(
 ) -> list[Stage]:
     """configs/method explains each setting."""
     agent.check_model(world_model)
-    check_still_learns(world_model)
+    check_still_learns(world_model, agent_updates)
     plan2explore = plan2explore or Ensemble()
     explorer: Plan2Explore | Literal["random"] | None = (
         "random" if exploration == "random" else None

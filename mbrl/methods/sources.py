@@ -1,6 +1,6 @@
 """Online agents in source tasks, made ready to help a target of another task."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -35,6 +35,7 @@ class Pretrained(NamedTuple):
     agent: DreamerAgent
     episodes: Sequence[Path]
     steps: int
+    task: str
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,12 @@ def make_sources(
         make_env = offering(env_factory(task, **settings.env_options), target.shapes)
         shapes = _shapes(task, make_env, target.shapes)
         if pretrained:
-            model, agent, episodes, steps = pretrained[index]
+            model, agent, episodes, steps, learned = pretrained[index]
+            if learned != task:
+                raise MbrlError(
+                    f"The run in init_from.source learned {learned}, but method.source.tasks "
+                    f"names {task}."
+                )
         else:
             model, agent = make_parts(name, shapes, settings.world_model, settings.agent)
             episodes, steps = [], 0
@@ -118,10 +124,9 @@ def widen_actions(model: RSSMModel, size: int) -> None:
 @torch.no_grad()
 def copy_weights(source: nn.Module, target: nn.Module, action_sizes: tuple[int, int]) -> None:
     """For fine-tuning. If the two differ in their number of actions, the first ones are shared."""
-    shared, theirs = min(action_sizes), dict(source.named_parameters())
-    for name, weight in target.named_parameters():
-        if (old := theirs.get(name)) is None:
-            continue
+    shared = min(action_sizes)
+    for name, weight, old in _pairs(source, target):
+        assert old is not None
         if name.endswith("from_action.weight"):
             weight[:, :shared] = old[:, :shared]
         elif "actor.output" in name:
@@ -133,6 +138,23 @@ def copy_weights(source: nn.Module, target: nn.Module, action_sizes: tuple[int, 
             new[:, :shared] = old[:, :shared]
         else:
             weight.copy_(old)
+
+
+def check_copyable(source: nn.Module, target: nn.Module) -> None:
+    for name, weight, old in _pairs(source, target):
+        is_per_action = "from_action" in name or "actor.output" in name
+        if old is None or not (is_per_action or old.shape == weight.shape):
+            raise MbrlError(f"The source and the target differ in {name}, so it cannot be copied.")
+
+
+def _pairs(source: nn.Module, target: nn.Module) -> Iterator[tuple[str, Tensor, Tensor | None]]:
+    """The target's weights and statistics, beside the source's. Optimisers start afresh."""
+    theirs = source.state_dict()
+    for name, value in target.state_dict().items():
+        # A source whose task never ends has no discount head to give.
+        is_new = name.startswith(("penalty_weight", "terminal_head")) and name not in theirs
+        if "optimizer" not in name and not is_new:
+            yield name, value, theirs.get(name, theirs.get(name.removeprefix("averaged_")))
 
 
 def _pad(values: Tensor, size: int) -> Tensor:

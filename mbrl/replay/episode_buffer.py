@@ -17,6 +17,7 @@ from mbrl.runtime.scratch import empty_array
 from mbrl.types import IMAGE, Shapes
 
 STEP_KEYS = ("action", "reward", "is_first", "is_terminal")
+MARKER = ".buffer"  # Shows that a folder's episodes are a run's own.
 # Indexing costs time in proportion to the buffer, so it waits for this share of new rows.
 GROWTH_BETWEEN_INDEXES = 0.002
 
@@ -87,6 +88,10 @@ class EpisodeBuffer:
         self._rows, self._starts, self._ring = 0, deque[int](), {}
         self._sampler = None
         files = episode_files(self.folder)
+        if files and not self.saved and not (self.folder / MARKER).exists():
+            raise MbrlError(f"{self.folder} holds episodes from elsewhere. Choose another run_dir.")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / MARKER).touch()
         if lost := set(range(self.saved)) - files.keys():
             raise MbrlError(f"{self.folder} lacks episode {min(lost)}, so the run cannot resume.")
         for number, path in files.items():

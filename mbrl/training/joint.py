@@ -33,11 +33,12 @@ def starts_of(windows: Windows, inference: Inference, count: int | None) -> Star
     return Starts(*(column[:, :count].flatten(0, 1) for column in columns))
 
 
-def check_still_learns(model: RSSMModel) -> None:
-    """A reused model comes with its schedule, which may have run out."""
+def check_still_learns(model: RSSMModel, updates: int) -> None:
+    """A reused model comes with its schedule, some or all of which is spent."""
     optimizer = model.optimizer
-    if optimizer.decay_updates and optimizer.updates >= optimizer.decay_updates:
+    if optimizer.decay_updates and optimizer.updates + updates > optimizer.decay_updates:
         raise MbrlError(
-            "This method goes on training its world model, but the learning rate of the one in "
-            "init_from has decayed to zero."
+            f"The world model has had {int(optimizer.updates):,} updates and is to have "
+            f"{updates:,} more, but its learning rate is zero after "
+            f"decay_updates={optimizer.decay_updates}."
         )

@@ -134,8 +134,10 @@ class Loop:
         """Do the updates up to the next reading of their metrics, and return how many."""
         count = min(UPDATES_PER_READ[self.device.type], stage.updates - record.updates)
         intervals = [self.logging.every, self.logging.video_every, self.checkpoint_every]
-        for interval in filter(None, [*intervals, self.evaluation.every if self.evaluation else 0]):
+        for interval in filter(None, intervals):
             count = min(count, interval - record.updates % interval)
+        if self.evaluation and (every := self.evaluation.every):
+            count = min(count, every - self._updates_of(stage.name) % every)
         started = time.perf_counter()
         for update in range(record.updates, record.updates + count):
             self._monitor.add(update + 1, stage.step(update))
@@ -164,11 +166,21 @@ class Loop:
             with seeded(derive_seed(self.seed, "videos"), self.device):
                 for name, video in stage.videos().items():
                     self._reporter.video(moment, name, video)
-        plan = self.evaluation
-        if stage.policy and plan and plan.periodic_episodes and _is_due(record, plan.every, False):
-            seed = derive_seed(self.seed, "evaluation", record.updates)
+        plan, done = self.evaluation, self._updates_of(stage.name)
+        if (
+            stage.policy
+            and plan
+            and plan.periodic_episodes
+            and plan.every
+            and not done % plan.every
+        ):
+            seed = derive_seed(self.seed, "evaluation", done)
             score = evaluate(stage.policy, plan.make_env, plan.periodic_episodes, seed)
-            self._reporter.score(moment._replace(stage="evaluation"), score)
+            self._reporter.score(Moment("evaluation", done, self.step), score)
+
+    def _updates_of(self, name: str) -> int:
+        """Over all the stages of that name, since a method may train in rounds."""
+        return sum(record.updates for record in self.records if record.name == name)
 
     def _final_evaluation(self) -> dict[str, Any] | None:
         trained = [stage for stage in self.stages if stage.policy]
@@ -177,7 +189,9 @@ class Loop:
             return None
         seed = derive_seed(self.seed, "final evaluation")
         score = evaluate(trained[-1].policy, plan.make_env, plan.episodes, seed)
-        self._reporter.score(Moment("final_evaluation", trained[-1].updates, self.step), score)
+        self._reporter.score(
+            Moment("final_evaluation", self._updates_of(trained[-1].name), self.step), score
+        )
         return {"returns": score.returns, **score.summary()}
 
     def _checkpoint_if_due(self, record: StageRecord) -> None:
@@ -219,7 +233,7 @@ class Loop:
         self._random_state = checkpoint["random"]
 
 
-def _is_due(record: StageRecord, every: int, at_end: bool = True) -> bool:
+def _is_due(record: StageRecord, every: int) -> bool:
     if not every:
         return False
-    return record.updates % every == 0 or (at_end and record.updates == record.planned)
+    return record.updates % every == 0 or record.updates == record.planned

@@ -205,6 +205,8 @@ def test_a_pretrained_source_is_reused_and_left_as_it_was(quick, tmp_path):
     for overrides, cause in [
         ({"world_model.recurrent_size": 40}, "source's .* state_size 48, but the target's has 56"),
         ({"init_from.source": quick["run_dir"]}, "not a finished run of online DreamerV2"),
+        ({"method.source.tasks": ["walker_walk"]}, "learned .*Lamp, but .* names walker_walk"),
+        ({"world_model.decay_updates": 29}, "to have 30 more, but its learning rate is zero"),
         ({"method.source.tasks": [LAMP] * 2}, "names 2 tasks, and init_from.source 1 runs"),
         ({"method.source.tasks": ["CartPole-v1"], "data.pixels": False}, "has no images"),
     ]:
@@ -239,3 +241,20 @@ def test_every_experiment_composes_and_is_scored_in_its_datas_task(name, preset)
     if dataset := (config["data"] or {}).get("name"):
         domain, task = config["env"]["domain"], config["env"]["task"]
         assert dataset.startswith(domain if task in ("walk", "run") else f"{domain}_{task}")
+
+
+@pytest.mark.parametrize("preset", ["paper", "compact"])
+def test_the_source_experiment_has_the_targets_sizes(preset):
+    source, target = (
+        resolve(*compose_experiment(name, {"preset": preset}))["world_model"]
+        for name in ("coworld_source", "coworld_walker_downhill")
+    )
+    for key in ("encoder", "resolution", "depth", "latent", "latent_size", "recurrent_size"):
+        assert source[key] == target[key]
+
+
+def test_evaluation_counts_updates_over_rounds(quick):
+    scoring = {"env": "gym", "env.id": LAMP, "evaluation.every": 7, "evaluation.episodes": 0}
+    train(quick, **scoring)
+    lines = map(json.loads, (quick["run_dir"] / "metrics.jsonl").read_text().splitlines())
+    assert [line["update"] for line in lines if line["stage"] == "evaluation"] == [7, 14]

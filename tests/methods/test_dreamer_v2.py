@@ -162,3 +162,10 @@ def test_a_failing_environment_ends_with_its_own_error(dies, cause):
     with pytest.raises(MbrlError, match=cause):
         envs.step(np.zeros((2, 2), np.float32))
     envs.close()
+
+
+def test_episodes_from_elsewhere_are_left_alone(tmp_path):
+    (saved,) = mbrl.save_dataset(counting_episodes([3]), tmp_path / "episodes")
+    with pytest.raises(MbrlError, match="holds episodes from elsewhere"):
+        mbrl.run("plan2explore_mountain_car", **ONLINE, run_dir=tmp_path)
+    assert saved.exists()
