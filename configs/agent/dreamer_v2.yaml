@@ -36,7 +36,7 @@ presets:
     entropy_weight: 0.3
     act_with: mean
     actor_average_rate: 0.002
-    penalty_weight: 8.0
+    penalty_weight: 3.0
     actor_learning_rate: 1.0e-3
     critic_learning_rate: 2.0e-3
   smoke:
