@@ -13,6 +13,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from mbrl.envs.dmc import split_task_name
 from mbrl.errors import MbrlError
 from mbrl.resources import CONFIGS
 from mbrl.runtime.device import resolve_device
@@ -126,7 +127,7 @@ def _follow_dataset(config: DictConfig, given: Collection[str]) -> None:
         return
     is_named = not {"data", "data.task"}.isdisjoint(given)
     if is_named and {"env", "env.domain", "env.task"}.isdisjoint(given):
-        config.env.domain, config.env.task = simulator.split("_", 1)
+        config.env.domain, config.env.task = split_task_name(simulator)
 
 
 def _make_paths_absolute(config: DictConfig) -> None:

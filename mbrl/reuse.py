@@ -5,10 +5,10 @@ from typing import Any
 
 from mbrl.assembly import Assembly
 from mbrl.config import Config, given_keys
+from mbrl.data.saving import episode_files
 from mbrl.errors import MbrlError
 from mbrl.methods.dreamer_v2 import EPISODES_FOLDER
 from mbrl.methods.sources import Pretrained
-from mbrl.replay.episode_buffer import episode_files
 from mbrl.runtime.fingerprint import weights_sha256
 from mbrl.runtime.progress import say
 from mbrl.saved_run import SavedRun

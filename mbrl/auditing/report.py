@@ -115,12 +115,11 @@ def audit(
     data = given if isinstance(given, Episodes) else _read(given, make_env, options, findings)
     if data is None:
         return Audit(None, findings)
-    lags, noted = score_lags(data, LAG_ROWS), list(findings)
-    findings.clear()
+    # What reading found is in `data.problems`, from where `check` lists it.
+    lags, findings = score_lags(data, LAG_ROWS), Findings(strict=False)
     if make_env is not None:
         make_env = _matching(make_env, data, options, findings)
-    problems = data.problems if isinstance(given, Episodes) else noted
-    findings += check(replace(data, problems=problems), make_env, lags)
+    findings += check(data, make_env, lags)
     return Audit(data, findings, lags)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from mbrl.collecting.recorder import record_episode
-from mbrl.data.saving import save_dataset
+from mbrl.data.saving import episode_files, save_dataset
 from mbrl.envs.playing import Player
 from mbrl.envs.spaces import EnvFactory
 from mbrl.errors import MbrlError
@@ -80,7 +80,7 @@ def _claim(folder: Path, settings: Mapping[str, Any]) -> set[int]:
     if changed := [key for key in {**saved, **settings} if saved.get(key) != settings.get(key)]:
         listing = ", ".join(f"{k} ({saved.get(k)} there, {settings.get(k)} here)" for k in changed)
         raise MbrlError(f"{folder} was collected with other settings: {listing}.")
-    return {int(file.name.split("-")[1]) for file in folder.glob("episode-[0-9]*-*.npz")}
+    return set(episode_files(folder))
 
 
 def _record(

@@ -100,7 +100,7 @@ class Aligner:
         is_last, is_terminal = self._ends(rows, first_row_is_a_step=False)
         is_first = np.roll(is_last, 1)
         index = np.arange(rows)
-        return Plan(index, np.zeros(rows, bool), index, is_first, is_terminal & ~is_first)
+        return Plan(index, np.zeros(rows, bool), index, is_first, is_terminal)
 
     def _taken_at(self) -> Plan:
         steps, rows = self.lengths[self.action], self.lengths[self.seen_keys[0]]

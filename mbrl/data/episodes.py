@@ -12,6 +12,7 @@ from mbrl.data.findings import Finding
 from mbrl.errors import MbrlError
 from mbrl.types import Bounds, Shapes
 
+STEP_KEYS = ("action", "reward", "is_first", "is_terminal")
 HASHED_BYTES = 2**24
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from filelock import FileLock
 
 from mbrl.data.columns import CONVERSION_VERSION
-from mbrl.data.episodes import Episodes, digest
+from mbrl.data.episodes import STEP_KEYS, Episodes, digest
 from mbrl.data.findings import Finding
 from mbrl.data.formats import sidecars
 from mbrl.data.store import key_of, open_column
@@ -19,7 +19,6 @@ from mbrl.errors import MbrlError
 from mbrl.files import atomic_path
 from mbrl.resources import cache_folder
 
-STEPS = ("action", "reward", "is_first", "is_terminal")
 PHYSICS = ""  # No observation has this key.
 
 
@@ -48,7 +47,7 @@ class Index:
         physics, bounds = columns.pop(PHYSICS, None), about["action_bounds"]
         return Episodes(
             columns,  # type: ignore[arg-type]
-            **{key: arrays[key] for key in STEPS},
+            **{key: arrays[key] for key in STEP_KEYS},
             **{key: about[key] for key in ("discrete", "format", "origins", "digests")},
             action_bounds=bounds and (tuple(bounds[0]), tuple(bounds[1])),
             physics=physics,
@@ -68,7 +67,7 @@ class Index:
         facts = ("discrete", "action_bounds", "format", "origins", "problems", "digests")
         about = {key: getattr(data, key) for key in facts}
         about["columns"] = {key: stored.get(key) for key in columns}
-        arrays = {key: getattr(data, key) for key in STEPS}
+        arrays = {key: getattr(data, key) for key in STEP_KEYS}
         arrays |= {f"column {key}": column for key, column in columns.items() if key not in stored}
         with FileLock(self.path.with_suffix(".lock")), atomic_path(self.path) as partial:
             np.savez(partial, about=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays)

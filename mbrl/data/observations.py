@@ -52,8 +52,6 @@ def choose_observations(table: Table, options: Options) -> dict[str, Choice]:
     if not chosen and (physics := table.key("physics")):
         chosen = {STATE: physics}
     if not chosen:
-        for key in {IMAGE, *OBSERVATION}.intersection(table.keys):
-            table.column(key)
         wanted = "observation" if options.pixels else "state vector"
         raise MbrlError(
             f"{table.name} has no {wanted}. Its keys: {table.listing()}. "

@@ -1,6 +1,7 @@
 """Writing episodes in Dreamer's format, which LOMPO, V-D4RL and CoWorld read too."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +24,19 @@ def save_dataset(data: Episodes, folder: str | os.PathLike[str], first: int = 0)
         folder / f"episode-{first + episode:06d}-{rows}.npz"
         for episode, rows in enumerate(data.lengths)
     ]
-    for episode in range(first, first + len(data)):
-        for taken in folder.glob(f"episode-{episode:06d}-*.npz"):
+    for number, taken in episode_files(folder).items():
+        if first <= number < first + len(data):
             raise MbrlError(f"{taken} exists. Save into another folder.")
     for episode, path in enumerate(paths):
         with atomic_path(path) as partial:
             np.savez_compressed(partial, **_arrays(data, data.rows_of(episode)))
     return paths
+
+
+def episode_files(folder: Path) -> dict[int, Path]:
+    """What `save_dataset` wrote there, by each episode's number."""
+    names = (re.match(r"episode-([0-9]+)-", path.name) for path in sorted(folder.glob("*.npz")))
+    return {int(name[1]): folder / name.string for name in names if name}
 
 
 def _arrays(data: Episodes, rows: slice) -> dict[str, Any]:

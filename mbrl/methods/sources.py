@@ -40,7 +40,7 @@ class Pretrained(NamedTuple):
 
 @dataclass(frozen=True)
 class SourceSettings:
-    """configs/method/coworld.yaml explains each one."""
+    """configs/method/finetune.yaml explains each one."""
 
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 

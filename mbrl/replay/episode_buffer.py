@@ -8,22 +8,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from mbrl.data.episodes import Episodes, RowView
+from mbrl.data.episodes import STEP_KEYS, Episodes, RowView
 from mbrl.data.files.npz import open_npz
-from mbrl.data.saving import save_dataset
+from mbrl.data.saving import episode_files, save_dataset
 from mbrl.errors import MbrlError
 from mbrl.replay.windows import WindowSampler
 from mbrl.runtime.scratch import empty_array
 from mbrl.types import IMAGE, Shapes
 
-STEP_KEYS = ("action", "reward", "is_first", "is_terminal")
 MARKER = ".buffer"  # Shows that a folder's episodes are a run's own.
 # Indexing costs time in proportion to the buffer, so it waits for this share of new rows.
 GROWTH_BETWEEN_INDEXES = 0.002
-
-
-def episode_files(folder: Path) -> dict[int, Path]:
-    return {int(path.name.split("-")[1]): path for path in sorted(folder.glob("episode-*.npz"))}
 
 
 class EpisodeBuffer:
