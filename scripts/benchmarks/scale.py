@@ -26,11 +26,13 @@ WATCHED = {"lompo_walker": (0, 2), "offline_dv2_walker": (0, 1), "drq_bc_walker"
 
 
 def schedules() -> None:
-    """LOMPO's and Offline DreamerV2's paper schedules, from steady times of their updates."""
-    device, data = resolve_device(), random_episodes(20)
+    """The offline methods' paper schedules, from steady times of their updates."""
+    device = resolve_device()
     is_gpu = device.type == "cuda"
     modes = {"eager": Speed()} | ({"graphs": Speed(cuda_graphs=True)} if is_gpu else {})
-    for experiment in ("lompo_walker", "offline_dv2_walker"):
+    sides = {"lompo_walker": 64, "offline_dv2_walker": 64, "drq_bc_walker": 84, "bc_walker": 84}
+    for experiment, side in sides.items():
+        data = random_episodes(20, side)
         for mode, speed in modes.items():
             total = 0.0
             for stage in stages_of(experiment, data, "paper", {"env": "none"}):
