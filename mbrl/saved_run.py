@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from torch import nn
 
+from mbrl.agents.filters import filter_for, model_or_whole
 from mbrl.agents.policy import Policy, VectorFilter
 from mbrl.agents.stack_agent import StackAgent
 from mbrl.config import Config
@@ -74,8 +75,8 @@ class SavedRun:
     def policy(self, *, deterministic: bool = False) -> Policy:
         """A `deterministic` one takes each latent's mode, and not a sample."""
         filter, agent = self._filter_and_agent()
-        if deterministic and isinstance(filter, WorldModel):
-            filter.samples_latents = False
+        if deterministic and isinstance(model := model_or_whole(filter), WorldModel):
+            model.samples_latents = False
         return Policy(filter, agent.act, self.shapes, self.device)
 
     def _filter_and_agent(self) -> tuple[Filter, Any]:
@@ -89,7 +90,7 @@ class SavedRun:
         agent = self._load("agent", shapes=self.shapes, **sizes)
         if isinstance(agent, StackAgent):
             return agent.encoder, agent
-        return model or VectorFilter(self.shapes, self.device), agent
+        return filter_for(agent, model) if model else VectorFilter(self.shapes, self.device), agent
 
     def check_model_is_trained(self) -> None:
         if not self.config["world_model"]:

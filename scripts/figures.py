@@ -121,7 +121,7 @@ def _play(policy: Policy, steps: int) -> tuple[list[Any], list[Any]]:
 if __name__ == "__main__":
     FIGURES.mkdir(exist_ok=True)
     first = _result((runs := list(map(Path, sys.argv[1:])))[0])
-    if "choice" in first:
+    if "explained" in first:
         draw_calibrated_curves(runs)
     else:
         (draw_online_curves if first["dataset"] is None else draw_curves)(runs)

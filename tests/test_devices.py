@@ -65,10 +65,20 @@ def lompo_case(device):
 
 
 def calibrated_case(device):
-    agent = Calibrated(3, 2, width=8, behaviour_width=8).to(device)
+    agent = Calibrated(DATA.shapes, 3, width=8, clone_width=8, channels=2).to(device)
     agent.update = partial(agent.update, real_rows=2)
     batch = tree_map(lambda x: x.to(device), random_transitions(4))
     return agent, lambda b: agent.critic_loss(b, agent.actor_loss(b.next_state)[1]), (batch,)
+
+
+def guard_case(device):
+    guard = calibrated_case(device)[0].guard
+    batch = sample_stretches(WindowSampler(DATA, device), 2, 3, 1)
+    return (
+        guard,
+        lambda *x: [guard.loss(*x)],
+        (guard.encoder.views(batch.observation), batch.action),
+    )
 
 
 def sac_case(device):
@@ -110,6 +120,7 @@ each_update = pytest.mark.parametrize(
         dreamer_model_case,
         lompo_case,
         calibrated_case,
+        guard_case,
         sac_case,
         population_case,
         dqn_case,
@@ -213,7 +224,9 @@ def test_an_update_on_cuda_does_not_synchronise(case):
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("fits", [True, False])
-@pytest.mark.parametrize("experiment", ["lompo_walker", "offline_dv2_walker", "drq_bc_walker"])
+@pytest.mark.parametrize(
+    "experiment", ["lompo_walker", "offline_dv2_walker", "drq_bc_walker", "calibrated_walker"]
+)
 def test_a_run_on_cuda_carries_on_on_the_cpu_and_back(quick, monkeypatch, experiment, fits):
     monkeypatch.setattr(windows_module, "has_room", lambda *_: fits)
     for device, updates in [("cuda", 20), ("cpu", 30), ("cuda", 40)]:

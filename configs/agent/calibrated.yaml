@@ -1,20 +1,33 @@
 _target_: mbrl.agents.calibrated.Calibrated
-reaches: [0.5, 1.0, 2.0] # how far each learner may stray, in deviations of the logged actions
+reach: 0.5 # how far the actor may stray from the clone, in the clone's standard deviations
+telling_share: 0.2 # if the clone explains less, the reach grows and the penalty shrinks; 0: never
 width: 128
 layers: 2
-behaviour_width: 256
 discount: 0.97
 target_rate: 0.01
-average_rate: 0.002 # each member acts with a moving average of its actor's weights, at this rate
+average_rate: 0.002 # the policy is a moving average of the actor's weights, at this rate
 penalty: log_prob # any of LOMPO's
-penalty_weight: 1.0 # what a typical real step would cost, in the rewards' standard deviations
-horizon: 3
+penalty_weight: 1.0 # a typical real step's cost, in the rewards' standard deviations
+horizon: 15
 noise: 0.5 # standard deviation of the noise on imagined actions
 learning_rate: 5.0e-4
-behaviour_learning_rate: 2.0e-3
-behaviour_decay_updates: ${method.behaviour_updates}
+
+clone_width: 256 # this and the next two are the guard's too
+clone_learning_rate: 2.0e-3
+clone_decay_updates: ${method.behaviour_updates}
+
+guard_reach: 1.0 # from a clone that reads frames, if it explains half the variance; null: no guard
+frames: 3 # this and the rest are the guard's, and are as in stacks.yaml
+channels: 32
+strides: [3, 2, 1]
+feature_size: 50
+shift: 3
 
 presets:
   smoke:
     width: 32
-    behaviour_width: 32
+    horizon: 3
+    clone_width: 32
+    channels: 4
+    strides: [3, 3]
+    feature_size: 8

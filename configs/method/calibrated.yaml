@@ -1,14 +1,14 @@
 # @package _global_
 method:
   _target_: mbrl.methods.calibrated.calibrated
-  behaviour_updates: 6000
+  behaviour_updates: 8000
+  behaviour_batch: 128
   favour: 2.0 # how much more often cloning draws the better episodes; 0 draws all alike
   updates_per_round: 200 # agent updates between rollouts
-  real_batch: 192
-  imagined_batch: 64
-  rollout_windows: 96 # windows whose states start a rollout
+  real_batch: 64
+  imagined_batch: 192
+  rollout_windows: 32 # windows whose states start a rollout
   prefill: 50000 # imagined transitions made before the first update
-  choice_updates: 2000 # of the fit behind the estimates that choose a member
 
 schedule:
   model_updates: 25000
@@ -30,7 +30,7 @@ presets:
       imagined_batch: 16
       rollout_windows: 4
       prefill: 200
-      choice_updates: 5
+      behaviour_batch: 8
     schedule:
       model_updates: 20
       agent_updates: 20

@@ -1,89 +1,121 @@
-"""Actors that may stray from the logged behaviour by so many of its own standard deviations."""
+"""An actor that may stray from the logged behaviour as far as that behaviour itself varies."""
 
-from collections.abc import Sequence
 from functools import partial
-from typing import Annotated
 
 import torch
-from annotated_types import MinLen
 from torch import Tensor, nn
 
+from mbrl.agents.clone import Clone
 from mbrl.agents.critics import TwinCritics, TwinQ, bellman_error
 from mbrl.agents.rollouts import imagine_transitions
+from mbrl.agents.stack_agent import projected_mlp
 from mbrl.errors import MbrlError
 from mbrl.nn.averaging import follow, slow_copy
-from mbrl.nn.distributions import Gaussian
 from mbrl.nn.layers import MLP
 from mbrl.nn.precision import autocast
+from mbrl.nn.stacks import FeatureSize, StackEncoder
 from mbrl.runtime.optimizer import Optimizer, separate_gradients
-from mbrl.types import Count, Fraction, Metrics, Natural, NonNegative, Positive, Transitions
+from mbrl.types import (
+    Count,
+    Fraction,
+    Metrics,
+    Natural,
+    NonNegative,
+    Observation,
+    Positive,
+    Shapes,
+    Transitions,
+)
 from mbrl.world_models.base import WorldModel
 from mbrl.world_models.penalties import PenaltyChoice, check_penalty, find_penalty
 
-TIE = 0.05  # Estimates that are this near say little of which member is the better.
-
 
 class Calibrated(nn.Module):
-    """Member 0 clones, and there is one more for each of `reaches`. configs/agent has the rest."""
+    """configs/agent explains each setting.
 
-    estimates: Tensor
-    """Of each member's return. Until they are made, the first learner acts."""
+    It learns within the bounds of one clone, which reads the model's states. It acts within those
+    of a second too, the guard, which reads frames, and so holds up where the model is lost.
+    """
+
     penalty_unit: Tensor
-    reaches: Tensor
 
     def __init__(
         self,
+        shapes: Shapes,
         state_size: int,
-        action_size: int,
         *,
-        reaches: Annotated[Sequence[Positive], MinLen(1)] = (0.5, 1.0, 2.0),
+        reach: Positive = 0.5,
+        telling_share: Fraction = 0.2,
         width: Count = 128,
         layers: Count = 2,
-        behaviour_width: Count = 256,
         discount: Fraction = 0.97,
         target_rate: Fraction = 0.01,
         average_rate: Fraction = 0.002,
         penalty: PenaltyChoice = "log_prob",
         penalty_weight: NonNegative = 1.0,
-        horizon: Count = 3,
+        horizon: Count = 15,
         noise: NonNegative = 0.5,
         learning_rate: Positive = 5e-4,
-        behaviour_learning_rate: Positive = 2e-3,
-        behaviour_decay_updates: Natural | None = None,
+        clone_width: Count = 256,
+        clone_learning_rate: Positive = 2e-3,
+        clone_decay_updates: Natural | None = None,
+        guard_reach: NonNegative | None = 1.0,
+        frames: Count = 3,
+        channels: Count = 32,
+        strides: tuple[Count, ...] = (3, 2, 1),
+        feature_size: FeatureSize = 50,
+        shift: Natural = 3,
         precision: torch.dtype = torch.float32,
     ) -> None:
         super().__init__()
+        self.state_size, action_size = state_size, shapes.action_size
+        self.reach, self.telling_share, self.guard_reach = reach, telling_share, guard_reach
         self.penalty_choice, self.penalty = penalty, find_penalty(penalty)
         self.penalty_weight, self.horizon, self.noise = penalty_weight, horizon, noise
         self.average_rate, self.precision = average_rate, precision
-        self.register_buffer(
-            "reaches", torch.tensor(sorted(reaches)).view(-1, 1, 1), persistent=False
-        )
-        self.register_buffer("estimates", torch.eye(1 + len(reaches))[1].clone())
         self.register_buffer("penalty_unit", torch.ones(()))
+
         mlp = partial(MLP, state_size, layers=layers, activation="relu", layer_norm=True)
-        self.behaviour = mlp(2 * action_size, width=behaviour_width)
-        self.actors = mlp(action_size, width=width, members=len(reaches))
-        self.averaged_actors = slow_copy(self.actors)
+        self.actor = mlp(action_size, width=width)
+        self.averaged_actor = slow_copy(self.actor)
         critics = TwinQ(
-            state_size,
-            action_size,
-            width=width,
-            layers=layers,
-            activation="relu",
-            layer_norm=True,
-            population=len(reaches),
+            state_size, action_size, width=width, layers=layers, activation="relu", layer_norm=True
         )
         self.critics = TwinCritics(critics, discount=discount, target_rate=target_rate)
-        optimizer = partial(Optimizer, precision=precision)
-        self.behaviour_optimizer = optimizer(
-            "behaviour",
-            self.behaviour.parameters(),
-            behaviour_learning_rate,
-            decay_updates=behaviour_decay_updates,
+        optimizer = partial(Optimizer, learning_rate=learning_rate, precision=precision)
+        self.actor_optimizer = optimizer("actor", self.actor.parameters())
+        self.critic_optimizer = optimizer("critic", critics.parameters())
+
+        clone = partial(
+            Clone,
+            learning_rate=clone_learning_rate,
+            decay_updates=clone_decay_updates,
+            precision=precision,
         )
-        self.actor_optimizer = optimizer("actor", self.actors.parameters(), learning_rate)
-        self.critic_optimizer = optimizer("critic", critics.parameters(), learning_rate)
+        self.clone = clone("clone", mlp(2 * action_size, width=clone_width))
+        self.guard: Clone | None = None
+        if guard_reach is not None:
+            encoder = StackEncoder(
+                shapes,
+                frames=frames,
+                channels=channels,
+                strides=strides,
+                shift=shift,
+                centred=True,
+                precision=precision,
+            )
+            head = projected_mlp(encoder, 2 * action_size, feature_size, clone_width, layers)
+            self.guard = clone("guard", head, encoder)
+
+    @property
+    def encoder(self) -> StackEncoder | None:
+        """The guard's. `act` reads its features after the model's state."""
+        return self.guard and self.guard.encoder  # type: ignore[return-value]
+
+    @property
+    def caution(self) -> Tensor:
+        """1, unless the logged actions are nearly noise, which leaves nothing to stay near."""
+        return (self.clone.explained / self.telling_share).clamp(max=1)
 
     def check_model(self, model: WorldModel) -> None:
         if model.shapes.discrete:
@@ -93,88 +125,65 @@ class Calibrated(nn.Module):
             )
         check_penalty(self.penalty_choice, model)
 
-    def chosen(self) -> Tensor:
-        """The most cautious member whose estimate ties with the best."""
-        best = self.estimates.max()
-        return (self.estimates >= best - TIE * best.abs()).int().argmax()
+    def act(self, features: Tensor) -> Tensor:
+        action = self._within_reach(self.averaged_actor, features[:, : self.state_size])
+        if self.guard is None or self.guard_reach is None:
+            return action
+        # The better it predicts the logs, the less the model has to add.
+        reach = self.guard_reach * (1 / self.guard.explained - 1)
+        return action.clamp(*self.guard.bounds(features[:, self.state_size :], reach))
 
-    def act(self, state: Tensor) -> Tensor:
-        return self._all_actions(state).index_select(0, self.chosen()[None])[0]
-
-    def act_as(self, member: int, state: Tensor) -> Tensor:
-        return self._all_actions(state)[member]
-
-    def clone(self, state: Tensor, action: Tensor) -> Metrics:
-        """One step towards the logged actions' distribution."""
-        loss, std = self.cloning_loss(state, action)
-        return self.behaviour_optimizer.minimize(loss) | {"behaviour_std": std}
-
-    def cloning_loss(self, state: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:
-        """And the mean spread. The likelihood alone would neglect the states that are hard to
-        fit, so each term is weighed by its variance (Seitzer et al., 2022)."""
-        with autocast(state.device, self.precision):
-            mean, std = Gaussian.from_output(self.behaviour(state))
-        surprise = ((action - mean) / std).square() / 2 + std.log()
-        return (std.detach().square() * surprise).mean(), std.detach().mean()
-
-    @torch.no_grad()
-    def calibrate(self, model: WorldModel, real: Transitions) -> None:
-        """A typical real step's penalty becomes one standard deviation of the logged rewards."""
-        step = model.imagine(real.state, real.action)
-        typical = self.penalty(step.priors, step.latent).mean()
-        self.penalty_unit.copy_(real.reward.std(correction=0) / typical.clamp(min=1e-6))
-
-    def update(self, batch: Transitions, real_rows: int) -> Metrics:
-        critic_loss, actor_loss, metrics = self.losses(batch)
-        # The actors go first, because their gradient needs the critics' weights as they were.
-        metrics |= self.actor_optimizer.minimize(actor_loss)
-        metrics |= self.critic_optimizer.minimize(critic_loss)
-        self.critics.update_targets()
-        follow(self.averaged_actors, self.average_rate)
+    def imitate(self, real: Transitions, stacks: Observation) -> Metrics:
+        """One step of each clone. `stacks` are the frames that led to each state."""
+        metrics = self.clone.update(real.state, real.action)
+        if self.guard and self.encoder:
+            metrics |= self.guard.update(self.encoder.views(stacks), real.action)
         return metrics
 
-    def losses(self, batch: Transitions) -> tuple[Tensor, Tensor, Metrics]:
-        """The critics' and the actors', summed over members, which all see the same batch."""
-        # At the next states, so that one pass of the actors serves the backup too.
+    @torch.no_grad()
+    def calibrate(self, model: WorldModel, real: Transitions, stacks: Observation) -> None:
+        """From steps that the clones have not learned from. A typical one's penalty becomes the
+        rewards' standard deviation, times the caution."""
+        self.clone.calibrate(real.state, real.action)
+        if self.guard and self.encoder:
+            self.guard.calibrate(self.encoder.views(stacks), real.action)
+        step = model.imagine(real.state, real.action)
+        typical = self.penalty(step.priors, step.latent).mean().clamp(min=1e-6)
+        self.penalty_unit.copy_(self.caution * real.reward.std(correction=0) / typical)
+
+    def update(self, batch: Transitions, real_rows: int) -> Metrics:
+        # At the next states, so that one pass of the actor serves the backup too.
         actor_loss, next_action = self.actor_loss(batch.next_state)
         separate_gradients()
         critic_loss, metrics = self.critic_loss(batch, next_action)
-        return critic_loss, actor_loss, metrics
+        # The actor goes first, because its gradient needs the critics' weights as they were.
+        metrics |= self.actor_optimizer.minimize(actor_loss)
+        metrics |= self.critic_optimizer.minimize(critic_loss)
+        self.critics.update_targets()
+        follow(self.averaged_actor, self.average_rate)
+        return metrics
 
     def actor_loss(self, state: Tensor) -> tuple[Tensor, Tensor]:
-        """And the actors' actions, detached. [M, B, A]"""
+        """And the actor's actions, detached."""
         with autocast(state.device, self.precision):
-            action = self._learning_actions(state)
-            return -self.critics(state, action).amin(0).mean(-1).sum(), action.detach()
+            action = self._within_reach(self.actor, state)
+            return -self.critics(state, action).amin(0).mean(), action.detach()
 
     def critic_loss(self, batch: Transitions, next_action: Tensor) -> tuple[Tensor, Metrics]:
         with autocast(batch.state.device, self.precision):
             ahead = batch.next_state, next_action
             backup = self.critics.backup(batch.reward, batch.terminal, *ahead)
-            values = self.critics(batch.state, batch.action.expand_as(next_action))
+            values = self.critics(batch.state, batch.action)
         return bellman_error(values, backup), {"value": values.detach().mean()}
 
     def rollout(self, model: WorldModel, state: Tensor, update: int) -> tuple[Transitions, Metrics]:
         weight = self.penalty_weight * self.penalty_unit
         return imagine_transitions(model, state, self._explore, self.horizon, self.penalty, weight)
 
-    def _all_actions(self, state: Tensor) -> Tensor:
-        logged = Gaussian.from_output(self.behaviour(state))
-        improved = self._within(logged, self.averaged_actors(state))
-        return torch.cat([logged.mean[None].clamp(-1, 1), improved])
-
-    def _learning_actions(self, state: Tensor) -> Tensor:
-        with torch.no_grad():
-            logged = Gaussian.from_output(self.behaviour(state))
-        return self._within(logged, self.actors(state))
-
-    def _within(self, logged: Gaussian, output: Tensor) -> Tensor:
-        radius = self.reaches * logged.std
-        low, high = (logged.mean - radius).clamp(-1, 1), (logged.mean + radius).clamp(-1, 1)
-        return low.lerp(high, (1 + output.tanh()) / 2)
+    def _within_reach(self, actor: nn.Module, state: Tensor) -> Tensor:
+        low, high = self.clone.bounds(state, self.reach / self.caution)
+        return low.lerp(high, (1 + actor(state).tanh()) / 2)
 
     def _explore(self, state: Tensor) -> Tensor:
-        """The members take the rows in turn."""
-        rows = torch.arange(len(state), device=state.device)
-        action = self._learning_actions(state)[rows % len(self.reaches), rows]
+        action = self._within_reach(self.actor, state)
         return (action + self.noise * torch.randn_like(action)).clamp(-1, 1)

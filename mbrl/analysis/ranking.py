@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from mbrl.agents.filters import model_or_whole
 from mbrl.analysis.inputs import Paths, dataset_for
 from mbrl.analysis.records import find_runs
 from mbrl.data.episodes import Episodes
@@ -42,7 +43,7 @@ def rank(
     if judge and not chosen.is_finished:
         raise MbrlError(f"The judge {judge} has not finished training.")
     datasets = _datasets([chosen, *runs], data)
-    filter = chosen.world_model() if judge else chosen.policy().filter
+    filter = chosen.world_model() if judge else model_or_whole(chosen.policy().filter)
     if by not in (None, FITTED_Q) and not isinstance(filter, WorldModel):
         raise MbrlError("None of these runs has a world model. Name a run that does with --judge.")
     precision = resolve_precision("auto", chosen.device)

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from mbrl.agents.filters import model_or_whole
 from mbrl.agents.policy import Policy
 from mbrl.data.episodes import Episodes
 from mbrl.estimating.judge import Judge
@@ -27,11 +28,12 @@ def conclusions(
     if not updates or ARRIVAL in data.observation:
         return {}
     found: dict[str, Any] = {}
-    if isinstance(model := policy.filter, WorldModel) and (held_out or not has_simulator):
+    view = model_or_whole(policy.filter)
+    if isinstance(view, WorldModel) and (held_out or not has_simulator):
         name = HELD_OUT if held_out else TRAINING
-        found["world_model_errors"] = model_errors(model, held_out or data, name)
+        found["world_model_errors"] = model_errors(view, held_out or data, name)
     if not has_simulator:
         say("There is no simulator, so the policy is judged from the logs.")
-        judge = Judge(policy.filter, data, policy.device, updates=updates, precision=precision)
-        (found["estimates"],) = judge.estimates(judge.actions_of([policy.actor]))
+        judge = Judge(view, data, policy.device, updates=updates, precision=precision)
+        (found["estimates"],) = judge.estimates(judge.actions_of([policy.actor], policy.filter))
     return found

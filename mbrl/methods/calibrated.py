@@ -1,11 +1,11 @@
-"""One config for data of any quality: clone it, improve near the clone, and choose how near."""
+"""One config for data of any quality: clone it, and improve within the clone's own spread."""
 
 from mbrl.agents.calibrated import Calibrated
 from mbrl.data.episodes import Episodes
-from mbrl.estimating.judge import UPDATES
 from mbrl.replay.latent import LatentReplay
 from mbrl.replay.windows import WindowSampler
-from mbrl.training.calibrated_stages import FitBehaviour, TrainAndChoose
+from mbrl.training.calibrated_stages import FitBehaviour
+from mbrl.training.latent_stages import TrainOnLatentReplay
 from mbrl.training.model_stages import EncodeData, FitWorldModel
 from mbrl.training.stage import Stage
 from mbrl.types import Count, Natural, NonNegative
@@ -19,16 +19,16 @@ def calibrated(
     held_out: Episodes | None = None,
     *,
     model_updates: Natural = 16_000,
-    behaviour_updates: Count = 6000,
+    behaviour_updates: Count = 8000,
     agent_updates: Count = 10_000,
-    choice_updates: Count = UPDATES,
     batch_size: Count = 24,
     window: Count = 16,
+    behaviour_batch: Count = 128,
     favour: NonNegative = 2.0,
     updates_per_round: Count = 200,
-    real_batch: Count = 192,
-    imagined_batch: Natural = 64,
-    rollout_windows: Count = 96,
+    real_batch: Count = 64,
+    imagined_batch: Natural = 192,
+    rollout_windows: Count = 32,
     prefill: Count = 50_000,
 ) -> list[Stage]:
     """configs/method explains each setting."""
@@ -44,16 +44,11 @@ def calibrated(
         held_out=held_out,
     )
     clone = FitBehaviour(
-        agent,
-        replay,
-        updates=behaviour_updates,
-        batch_size=real_batch + imagined_batch,
-        favour=favour,
+        agent, replay, updates=behaviour_updates, batch_size=behaviour_batch, favour=favour
     )
-    train = TrainAndChoose(
+    train = TrainOnLatentReplay(
         agent,
         replay,
-        choice_updates=choice_updates,
         updates=agent_updates,
         updates_per_round=updates_per_round,
         real_batch=real_batch,

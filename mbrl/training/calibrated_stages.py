@@ -1,26 +1,26 @@
-"""The calibrated method's own stages."""
+"""The calibrated method's own stage."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from mbrl.agents.calibrated import Calibrated
 from mbrl.data.episodes import Episodes
-from mbrl.estimating.judge import PESSIMISTIC, Judge
 from mbrl.replay.latent import LatentReplay
-from mbrl.training.latent_stages import TrainOnLatentReplay
+from mbrl.replay.stacks import stretches_at
+from mbrl.runtime.device import upload
 from mbrl.training.stage import Stage
-from mbrl.types import Metrics
+from mbrl.types import Metrics, Observation, Transitions
 
-CALIBRATION_ROWS = 4096
+CALIBRATION_ROWS, ONE_HELD_OUT_IN = 2048, 20
 MOST_LEAD = 2.0  # So that one lucky episode does not crowd out the rest.
 
 
 class FitBehaviour(Stage):
-    """Clones the logged actions, and draws the better episodes more often."""
+    """Clones the logged actions, and ends by calibrating the agent on steps that it held out."""
 
     name = "behaviour"
 
@@ -35,54 +35,45 @@ class FitBehaviour(Stage):
     ) -> None:
         self.agent, self.replay = agent, replay
         self.updates, self.batch_size = updates, batch_size
-        self.shares = cumulative_shares(replay.windows.data, favour).to(replay.windows.device)
         self.parts = {"world_model": replay.model, "replay": replay, "agent": agent}
+        self._source = replay.windows.host or replay.windows
+        weights = favoured(self._source.data, favour)
+        is_held = np.arange(len(weights)) % ONE_HELD_OUT_IN == 0
+        self._learned, self._held_out = (
+            torch.from_numpy(np.cumsum(weights * part)).to(self._source.device)
+            for part in (~is_held, is_held)
+        )
 
     def step(self, update: int) -> Metrics:
         with self.waiting_for_data():
-            draws = torch.rand(self.batch_size, dtype=torch.float64, device=self.shares.device)
-            batch = self.replay.real.at(torch.searchsorted(self.shares, draws))
-        return self.launch(self.agent.clone, batch.state, batch.action)
+            batch = self._draw(self._learned, self.batch_size)
+        return self.launch(self.agent.imitate, *batch)
 
     def finish(self, folder: Path) -> None:
-        self.agent.calibrate(self.replay.model, self.replay.real.sample(CALIBRATION_ROWS))
-
-
-class TrainAndChoose(TrainOnLatentReplay):
-    """It ends with each member's pessimistic return, by which the policy is chosen.
-
-    Not by merit: that rewards imitation, which every member's reach already holds it to.
-    """
-
-    agent: Calibrated
-
-    def __init__(
-        self, agent: Calibrated, replay: LatentReplay, *, choice_updates: int, **settings: Any
-    ) -> None:
-        super().__init__(agent, replay, **settings)
-        self.choice_updates = choice_updates
-
-    def finish(self, folder: Path) -> None:
-        agent, model, data = self.agent, self.replay.model, self.replay.windows.data
-        judge = Judge(
-            model, data, model.device, updates=self.choice_updates, precision=agent.precision
-        )
-        members = [partial(agent.act_as, member) for member in range(len(agent.estimates))]
-        agent.estimates.copy_(judge.rollouts(judge.actions_of(members))[PESSIMISTIC])
+        self.agent.calibrate(self.replay.model, *self._draw(self._held_out, CALIBRATION_ROWS))
 
     def results(self) -> dict[str, Any]:
-        reaches, estimates = [0.0, *self.agent.reaches.flatten().tolist()], self.agent.estimates
-        choice = {"reach": reaches[int(self.agent.chosen())], "reaches": reaches}
-        return {"choice": choice | {"estimates": estimates.tolist()}}
+        clones = {"clone": self.agent.clone, "guard": self.agent.guard}
+        return {"explained": {name: float(x.explained) for name, x in clones.items() if x}}
+
+    def _draw(self, totals: Tensor, count: int) -> tuple[Transitions, Observation]:
+        """By cumulative weights. The real ring holds the dataset's transitions in their order."""
+        draws = totals[-1] * (1 - torch.rand(count, dtype=totals.dtype, device=totals.device))
+        chosen, encoder = torch.searchsorted(totals, draws), self.agent.encoder
+        stacks = (
+            stretches_at(self._source, chosen, encoder.frames, 1).observation if encoder else {}
+        )
+        if self.replay.windows.host:
+            chosen, stacks = upload((chosen, stacks), self.replay.windows.device)
+        return self.replay.real.at(chosen), stacks
 
 
-def cumulative_shares(data: Episodes, favour: float) -> Tensor:
+def favoured(data: Episodes, favour: float) -> np.ndarray:
     """A transition counts exp(favour · z), where z is its episode's lead in reward a step.
 
     The unit is the spread of single rewards. That of returns would make much of the small gaps
     between an expert's episodes, and drop the very ones that show how to recover.
     """
     lead = (data.returns - data.returns.mean()) / (data.lengths - 1).mean()
-    z = torch.from_numpy(lead / max(data.reward[~data.is_first].std(), 1e-9)).clamp(max=MOST_LEAD)
-    weights = (favour * (z - z.max())).exp().repeat_interleave(torch.from_numpy(data.lengths - 1))
-    return (total := weights.cumsum(0)) / total[-1]
+    z = np.minimum(lead / max(data.reward[~data.is_first].std(), 1e-9), MOST_LEAD, dtype=np.float64)
+    return np.exp(favour * (z - z.max())).repeat(data.lengths - 1)

@@ -1,5 +1,6 @@
 """Stages that train an agent inside a frozen world model."""
 
+from mbrl.agents.filters import filter_for
 from mbrl.agents.policy import Policy
 from mbrl.agents.protocols import ImaginationAgent, ReplayAgent
 from mbrl.errors import MbrlError
@@ -29,7 +30,7 @@ class TrainInImagination(Stage):
         self.batch_size = batch_size
         self.window = window
         model = data.model
-        self.policy = Policy(model, agent.act, model.shapes, model.device)
+        self.policy = Policy(filter_for(agent, model), agent.act, model.shapes, model.device)
         self.parts = {"world_model": model, "agent": agent}
 
     def step(self, update: int) -> Metrics:
@@ -73,7 +74,7 @@ class TrainOnLatentReplay(Stage):
         self.prefill = prefill
         self.refresh_rollouts = refresh_rollouts
         model = replay.model
-        self.policy = Policy(model, agent.act, model.shapes, model.device)
+        self.policy = Policy(filter_for(agent, model), agent.act, model.shapes, model.device)
         self.parts = {"world_model": model, "replay": replay, "agent": agent}
 
     def step(self, update: int) -> Metrics:

@@ -7,92 +7,169 @@ import torch
 
 import mbrl
 from mbrl.agents.calibrated import Calibrated
+from mbrl.agents.filters import filter_for
 from mbrl.errors import MbrlError
-from mbrl.estimating.judge import PESSIMISTIC, Judge
 from mbrl.nn.distributions import Gaussian
-from mbrl.training.calibrated_stages import FitBehaviour, cumulative_shares
+from mbrl.replay.latent import LatentReplay
+from mbrl.replay.windows import WindowSampler
+from mbrl.training.calibrated_stages import FitBehaviour, favoured
+from mbrl.types import Row
 from tests.counting import counting_episodes
 from tests.parts import CountingModel, random_transitions, shaken
 
-
-def with_behaviour(mean, std, state_size=3, **settings):
-    agent = Calibrated(state_size, len(mean), width=8, behaviour_width=8, **settings)
-    raw_std = [math.log(math.expm1(each - 0.1)) for each in std]
-    agent.behaviour.output.weight.data.zero_()
-    agent.behaviour.output.bias.data.copy_(torch.tensor([*mean, *raw_std]))
-    return agent
+VECTORS = counting_episodes([3], keys=["count"]).shapes
+SMALL = {"width": 8, "clone_width": 8, "channels": 2, "strides": (4, 4), "feature_size": 4}
 
 
-def test_each_member_reaches_so_many_deviations_from_the_clone_and_stays_in_bounds():
-    agent = with_behaviour([0.1, 0.8], [0.2, 0.4], reaches=(0.5, 2))
-    agent.averaged_actors.output.weight.zero_()
-    agent.averaged_actors.output.bias.copy_(torch.tensor([-50, 50]))
-    actions = [agent.act_as(member, torch.randn(1, 3))[0].tolist() for member in range(3)]
-    np.testing.assert_allclose(actions, [[0.1, 0.8], [0, 1], [-0.3, 1]], atol=1e-6)
-    agent.estimates.copy_(torch.tensor([1, 0, 2]))
-    assert agent.act(torch.randn(1, 3))[0].tolist() == pytest.approx([-0.3, 1])
-    agent.estimates.copy_(torch.tensor([-110, -104, -100]))
-    assert agent.chosen() == 1
+def small_agent(state_size=3, shapes=VECTORS, **settings):
+    return Calibrated(shapes, state_size, **SMALL | settings)
+
+
+def fix(clone, mean, std):
+    output = list(clone.head.modules())[-1]
+    output.weight.data.zero_()
+    output.bias.data.copy_(torch.tensor([*mean, *(math.log(math.expm1(x - 0.1)) for x in std)]))
+    return clone
+
+
+def fit_behaviour(data, agent, **settings):
+    replay = LatentReplay(WindowSampler(data), CountingModel(data.shapes), 1)
+    replay.encode(range(len(data)))
+    return FitBehaviour(agent, replay, **{"updates": 1, "batch_size": 512, "favour": 0} | settings)
+
+
+@pytest.mark.parametrize(
+    ("explained", "expected"), [(1, [0, 0.9]), (0.2, [0, 0.9]), (0.05, [-0.3, 1])]
+)
+def test_the_actor_reaches_further_where_the_logs_are_noise_and_stays_in_bounds(
+    explained, expected
+):
+    agent = small_agent(guard_reach=None)
+    fix(agent.clone, [0.1, 0.7], [0.2, 0.4]).explained.fill_(explained)
+    agent.averaged_actor.output.weight.zero_()
+    agent.averaged_actor.output.bias.copy_(torch.tensor([-50, 50]))
+    assert agent.act(torch.randn(1, 3))[0].tolist() == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_guard_changes_only_the_actions_that_are_outside_its_bounds():
+    agent = small_agent(guard_reach=1.5)
+    agent.averaged_actor.output.weight.zero_()
+    fix(agent.clone, [0.1, 0.5], [0.2, 0.2])
+    fix(agent.guard, [0.2, -0.5], [0.6, 0.6]).explained.fill_(0.75)
+    assert agent.act(torch.randn(1, 4))[0].tolist() == pytest.approx([0.1, -0.2], abs=1e-6)
 
 
 def test_cloning_weighs_each_term_by_its_variance_so_the_mean_learns_as_from_a_squared_error():
-    agent = with_behaviour([0.0, 0.0], [0.2, 0.5])
-    loss, _ = agent.cloning_loss(torch.randn(1, 3), torch.tensor([[0.4, 0.5]]))
+    clone = fix(small_agent().clone, [0.0, 0.0], [0.2, 0.5])
+    loss = clone.loss(torch.randn(1, 3), torch.tensor([[0.4, 0.5]]))
     expected = (0.04 * (2 + math.log(0.2)) + 0.25 * (0.5 + math.log(0.5))) / 2
     assert loss.item() == pytest.approx(expected, rel=1e-5)
     loss.backward()
-    assert agent.behaviour.output.bias.grad[:2].tolist() == pytest.approx([-0.2, -0.25])
+    assert clone.head.output.bias.grad[:2].tolist() == pytest.approx([-0.2, -0.25])
 
 
-def test_the_losses_are_sums_over_members_that_share_nothing():
-    agent, batch = shaken(Calibrated(3, 2, width=8, discount=0.9)), random_transitions(6)
-    mean, std = Gaussian.from_output(agent.behaviour(batch.next_state))
-    critic_loss = actor_loss = 0
-    for member, reach in enumerate([0.5, 1, 2]):
+def test_the_losses_are_those_of_twin_critics_at_the_bounded_action():
+    agent, batch = shaken(small_agent(discount=0.9)), random_transitions(6)
+    agent.clone.explained.fill_(0.1)
+    mean, std = Gaussian.from_output(agent.clone.head(batch.next_state))
+    low, high = (mean - std).clamp(-1, 1), (mean + std).clamp(-1, 1)
+    action = low + (high - low) * (2 * agent.actor(batch.next_state)).sigmoid()
 
-        def values(critics, state, action, twins=(member, member + 3)):
-            return critics(torch.cat([state, action], -1), torch.tensor(twins))[..., 0]
+    def values(critics, state, action):
+        return critics(torch.cat([state, action], -1))[..., 0]
 
-        low, high = (mean - reach * std).clamp(-1, 1), (mean + reach * std).clamp(-1, 1)
-        action = low + (high - low) * (2 * agent.actors(batch.next_state)[member]).sigmoid()
-        ahead = values(agent.critics.target, batch.next_state, action).amin(0)
-        backup = batch.reward + 0.9 * (1 - batch.terminal) * ahead
-        errors = values(agent.critics.online, batch.state, batch.action) - backup
-        critic_loss += errors.square().mean(1).sum()
-        actor_loss -= values(agent.critics.online, batch.next_state, action).amin(0).mean()
-    torch.testing.assert_close(agent.losses(batch)[:2], (critic_loss, actor_loss))
+    ahead = values(agent.critics.target, batch.next_state, action).amin(0)
+    backup = batch.reward + 0.9 * (1 - batch.terminal) * ahead
+    errors = values(agent.critics.online, batch.state, batch.action) - backup
+    expected = -values(agent.critics.online, batch.next_state, action).amin(0).mean()
+    torch.testing.assert_close(agent.actor_loss(batch.next_state), (expected, action))
+    torch.testing.assert_close(agent.critic_loss(batch, action)[0], errors.square().mean(1).sum())
 
 
-def test_a_typical_real_step_costs_the_weight_in_deviations_of_the_rewards():
-    agent = with_behaviour([0.0], [0.2], 1, penalty="mean", penalty_weight=1.5, horizon=2)
-    real = random_transitions(2, 1, 1)._replace(reward=torch.tensor([1.0, 5.0]))
-    agent.calibrate(model := CountingModel(), real)
-    assert agent.rollout(model, torch.zeros(3, 1), 0)[0].reward.tolist() == [10 - 1.5 * 2] * 6
+@pytest.mark.parametrize(("action", "caution"), [(0.5, 1), (0.3**0.5, 0.5), (1, 0.1)])
+def test_a_typical_real_step_costs_the_weight_times_the_rewards_deviation_and_the_caution(
+    action, caution
+):
+    agent = small_agent(1, penalty="mean", penalty_weight=1.5, horizon=2, guard_reach=None)
+    fix(agent.clone, [0.0, 0.0], [0.2, 0.2])
+    real = random_transitions(2, 1)._replace(
+        reward=torch.tensor([1.0, 5.0]), action=torch.tensor([[action, -action]] * 2).float()
+    )
+    agent.calibrate(model := CountingModel(), real, {})
+    rewards = agent.rollout(model, torch.zeros(3, 1), 0)[0].reward
+    assert rewards.tolist() == pytest.approx([10 - 1.5 * 2 * caution] * 6, rel=1e-5)
 
 
 def test_better_episodes_are_favoured_in_units_of_the_rewards_spread():
     """Rewards have a spread of 1, and the episodes earn 1 a step less and more than the mean."""
     data = counting_episodes([3, 3], keys=["count"])
     data = replace(data, reward=np.array([0, 5, 5, 0, 7, 7], "f4"))
-    shares = cumulative_shares(data, 0.5).diff(prepend=torch.zeros(1))
-    assert (shares * (2 + 2 * math.e)).tolist() == pytest.approx([1, 1, math.e, math.e])
-    assert cumulative_shares(replace(data, reward=0 * data.reward), 2).tolist() == [
-        0.25,
-        0.5,
-        0.75,
-        1,
-    ]
+    np.testing.assert_allclose(favoured(data, 0.5), [1 / math.e, 1 / math.e, 1, 1])
+    assert favoured(replace(data, reward=0 * data.reward), 2).tolist() == [1] * 4
+
+
+def test_both_clones_see_the_same_steps_and_are_calibrated_on_others(tmp_path):
+    data, seen = counting_episodes([4, 30]), []
+    agent = small_agent(1, data.shapes)
+    agent.imitate = agent.calibrate = lambda *arguments: seen.append(arguments[-2:])
+    stage = fit_behaviour(data, agent)
+    stage.step(0)
+    stage.finish(tmp_path)
+    for real, stacks in seen:
+        count = real.state[:, 0]
+        first = torch.where(count < 4, 0, 4)[:, None]
+        recent = (count[:, None] - torch.tensor([2, 1, 0])).maximum(first)
+        assert torch.equal(stacks["image"][:, :, 0, 0, 0].float(), recent)
+        torch.testing.assert_close(real.action[:, 0], (count + 1) / 1000)
+    learned, held = (set(real.state.flatten().tolist()) for real, _ in seen)
+    assert (held, learned) == ({0, 21}, set(range(33)) - {0, 3, 21})
+
+
+@pytest.mark.parametrize(("noise", "explained"), [(0, 1), (1, 0)])
+def test_calibration_tells_a_rule_from_noise_that_a_clone_could_memorise(
+    tmp_path, noise, explained
+):
+    data = counting_episodes([400], keys=["count"])
+    states = np.random.default_rng(0).normal(size=(400, 16)).astype("f4")
+    actions = np.random.default_rng(1).uniform(-1, 1, (400, 2)).astype("f4")
+    rule = np.roll(np.tanh(states[:, :2]), 1, 0)
+    data = replace(data, observation={"count": states}, action=actions if noise else rule)
+    agent = small_agent(16, data.shapes, clone_width=64, clone_learning_rate=0.01)
+    replay = LatentReplay(
+        WindowSampler(data), type("Wide", (CountingModel,), {"state_size": 16})(), 1
+    )
+    replay.encode([0])
+    stage = FitBehaviour(agent, replay, updates=150, batch_size=128, favour=0)
+    for update in range(stage.updates):
+        stage.step(update)
+    stage.finish(tmp_path)
+    found = stage.results()["explained"]
+    assert found == pytest.approx({"clone": explained, "guard": explained}, abs=0.1)
+    real = replay.real.contents()
+    assert (agent.clone(real.state).mean - real.action).square().mean() < 0.15
+
+
+def test_the_policy_reads_the_models_state_and_then_the_guards_features():
+    shapes = counting_episodes([3]).shapes
+    agent = small_agent(1, shapes)
+    both = filter_for(agent, model := CountingModel(shapes))
+    state, own = both.initial(1), agent.encoder.initial(1)
+    for count in range(1, 5):
+        seen = {"image": torch.full((1, 64, 64, 3), count), "count": torch.tensor([[count + 0.0]])}
+        row = Row(seen, torch.zeros(1, 2), torch.zeros(1), torch.tensor([count == 1]))
+        state, own = both.step(state, row), agent.encoder.step(own, row)
+    expected = torch.cat([torch.tensor([[4.0]]), agent.encoder.features(own)], -1)
+    assert torch.equal(both.features(state), expected)
+    assert filter_for(small_agent(guard_reach=None), model) is model
 
 
 def test_discrete_actions_are_refused():
-    shapes = replace(counting_episodes([3]).shapes, discrete=True)
+    shapes = replace(VECTORS, discrete=True)
     with pytest.raises(MbrlError, match="Calibrated takes continuous actions only"):
-        Calibrated(1, 2).check_model(CountingModel(shapes))
+        small_agent(1, shapes).check_model(CountingModel(shapes))
 
 
-def test_a_run_resumes_exactly_and_acts_as_the_member_with_the_best_estimate(
-    quick, tmp_path, monkeypatch
-):
+def test_a_run_resumes_exactly_and_is_judged_in_its_model(quick, tmp_path, monkeypatch):
     settings = quick | {"schedule.model_updates": 2, "schedule.checkpoint_every": 4}
     settings |= {"logging.video_every": 0, "evaluation.estimate_updates": 0}
     whole = mbrl.run("calibrated_walker", **settings | {"run_dir": tmp_path / "whole"})
@@ -101,15 +178,6 @@ def test_a_run_resumes_exactly_and_acts_as_the_member_with_the_best_estimate(
         patch.setattr(FitBehaviour, "step", lambda self, at: 1 / (at - 6) and step(self, at))
         with pytest.raises(ZeroDivisionError):
             mbrl.run("calibrated_walker", **settings)
-    resumed = mbrl.run("calibrated_walker", **settings)
-    assert (resumed["weights_sha256"], resumed["choice"]) == (
-        whole["weights_sha256"],
-        whole["choice"],
-    )
-
-    monkeypatch.setattr(Judge, "rollouts", lambda *_: {PESSIMISTIC: torch.tensor([1, 2, 3, 9])})
-    longer = mbrl.run("calibrated_walker", **settings | {"schedule.agent_updates": 21})
-    assert longer["choice"]["reach"] == 2
-    policy = mbrl.load_policy(quick["run_dir"])
-    state = torch.randn(2, policy.filter.state_size)
-    assert torch.equal(policy.actor(state), policy.actor.__self__.act_as(3, state))
+    resumed = mbrl.run("calibrated_walker", **settings | {"evaluation.estimate_updates": 2})
+    assert resumed["weights_sha256"] == whole["weights_sha256"]
+    assert math.isfinite(resumed["estimates"]["pessimistic_return"])

@@ -19,7 +19,7 @@ from mbrl.runtime import optimizer
 from mbrl.runtime.launching import Speed
 from tests.runs import logged
 
-OFFLINE = ["lompo_walker", "offline_dv2_walker", "drq_bc_walker", "cql_walker", "bc_walker"]
+OFFLINE = [f"{x}_walker" for x in ("lompo", "offline_dv2", "calibrated", "drq_bc", "cql", "bc")]
 ONLINE = ["drq_cartpole", "plan2explore_mountain_car", "borel_gridworld", "borel_wind"]
 each_experiment = pytest.mark.parametrize("experiment", [*OFFLINE, *ONLINE])
 
