@@ -2,9 +2,6 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
-
-from mbrl.nn.precision import autocast
 
 
 def random_shifts(images: Tensor, most: int, views: int = 1) -> Tensor:
@@ -12,11 +9,14 @@ def random_shifts(images: Tensor, most: int, views: int = 1) -> Tensor:
 
     [B, H, W, C] -> [views·B, H, W, C], one view of the whole batch after another.
     """
-    count, height, width, channels = images.shape
-    with autocast(images.device, torch.float32):  # Autocast would pad in float32.
-        padded = F.pad(images.permute(0, 3, 1, 2), (most,) * 4, "replicate").permute(0, 2, 3, 1)
-    # Every crop, as a view whose lines are contiguous, so that indexing copies whole lines.
-    crops = padded.flatten(2).unfold(1, height, 1).unfold(2, width * channels, channels)
-    down, across = torch.randint(2 * most + 1, (2, views, count), device=images.device)
-    chosen = crops[torch.arange(count, device=images.device), down, across]
-    return chosen.reshape(-1, height, width, channels)
+    (count, height, width, channels), device = images.shape, images.device
+    # Not `F.pad`, which is several times slower over so few channels.
+    left, right = (edge.expand(-1, -1, most, -1) for edge in (images[:, :, :1], images[:, :, -1:]))
+    wide = torch.cat([left, images, right], 2)
+    # The line that starts at each pixel, as a view, so that whole lines are copied.
+    lines = wide.flatten().unfold(0, width * channels, channels)
+    down, across = torch.randint(2 * most + 1, (2, views, count, 1), device=device)
+    rows = (torch.arange(height, device=device) + down - most).clamp(0, height - 1)
+    rows = rows + height * torch.arange(count, device=device)[:, None]
+    starts = rows * wide.shape[2] + across
+    return lines.index_select(0, starts.flatten()).view(-1, height, width, channels)
