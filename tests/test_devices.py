@@ -77,7 +77,7 @@ def guard_case(device):
     return (
         guard,
         lambda *x: [guard.loss(*x)],
-        (guard.encoder.views(batch.observation), batch.action),
+        (batch.observation, batch.action),
     )
 
 

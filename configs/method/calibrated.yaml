@@ -1,7 +1,7 @@
 # @package _global_
 method:
   _target_: mbrl.methods.calibrated.calibrated
-  behaviour_updates: 8000
+  behaviour_updates: 16000
   behaviour_batch: 128
   favour: 2.0 # how much more often cloning draws the better episodes; 0 draws all alike
   updates_per_round: 200 # agent updates between rollouts

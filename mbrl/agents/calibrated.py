@@ -1,14 +1,14 @@
 """An actor that may stray from the logged behaviour as far as that behaviour itself varies."""
 
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from mbrl.agents.clone import Clone
+from mbrl.agents.clone import Clone, Guard
 from mbrl.agents.critics import TwinCritics, TwinQ, bellman_error
 from mbrl.agents.rollouts import imagine_transitions
-from mbrl.agents.stack_agent import projected_mlp
 from mbrl.errors import MbrlError
 from mbrl.nn.averaging import follow, slow_copy
 from mbrl.nn.layers import MLP
@@ -28,6 +28,8 @@ from mbrl.types import (
 )
 from mbrl.world_models.base import WorldModel
 from mbrl.world_models.penalties import PenaltyChoice, check_penalty, find_penalty
+
+UNIFORM_VARIANCE = 1 / 3
 
 
 class Calibrated(nn.Module):
@@ -69,7 +71,7 @@ class Calibrated(nn.Module):
     ) -> None:
         super().__init__()
         self.state_size, action_size = state_size, shapes.action_size
-        self.reach, self.telling_share, self.guard_reach = reach, telling_share, guard_reach
+        self.reach, self.telling_share = reach, telling_share
         self.penalty_choice, self.penalty = penalty, find_penalty(penalty)
         self.penalty_weight, self.horizon, self.noise = penalty_weight, horizon, noise
         self.average_rate, self.precision = average_rate, precision
@@ -86,14 +88,13 @@ class Calibrated(nn.Module):
         self.actor_optimizer = optimizer("actor", self.actor.parameters())
         self.critic_optimizer = optimizer("critic", critics.parameters())
 
-        clone = partial(
-            Clone,
-            learning_rate=clone_learning_rate,
-            decay_updates=clone_decay_updates,
-            precision=precision,
-        )
-        self.clone = clone("clone", mlp(2 * action_size, width=clone_width))
-        self.guard: Clone | None = None
+        cloning: dict[str, Any] = {
+            "learning_rate": clone_learning_rate,
+            "decay_updates": clone_decay_updates,
+            "precision": precision,
+        }
+        self.clone = Clone("clone", mlp(2 * action_size, width=clone_width), **cloning)
+        self.guard: Guard | None = None
         if guard_reach is not None:
             encoder = StackEncoder(
                 shapes,
@@ -104,18 +105,19 @@ class Calibrated(nn.Module):
                 centred=True,
                 precision=precision,
             )
-            head = projected_mlp(encoder, 2 * action_size, feature_size, clone_width, layers)
-            self.guard = clone("guard", head, encoder)
+            sizes = feature_size, clone_width, layers
+            self.guard = Guard(encoder, sizes, reach=guard_reach, **cloning)
 
     @property
     def encoder(self) -> StackEncoder | None:
         """The guard's. `act` reads its features after the model's state."""
-        return self.guard and self.guard.encoder  # type: ignore[return-value]
+        return self.guard.encoder if self.guard else None
 
     @property
     def caution(self) -> Tensor:
         """1, unless the logged actions are nearly noise, which leaves nothing to stay near."""
-        return (self.clone.explained / self.telling_share).clamp(max=1)
+        # Small actions say where to stay, even if they cannot be predicted.
+        return (self.clone.explained(UNIFORM_VARIANCE) / self.telling_share).clamp(max=1)
 
     def check_model(self, model: WorldModel) -> None:
         if model.shapes.discrete:
@@ -127,29 +129,27 @@ class Calibrated(nn.Module):
 
     def act(self, features: Tensor) -> Tensor:
         action = self._within_reach(self.averaged_actor, features[:, : self.state_size])
-        if self.guard is None or self.guard_reach is None:
-            return action
-        # The better it predicts the logs, the less the model has to add.
-        reach = self.guard_reach * (1 / self.guard.explained - 1)
-        return action.clamp(*self.guard.bounds(features[:, self.state_size :], reach))
+        return self.guard.restrain(action, features[:, self.state_size :]) if self.guard else action
 
     def imitate(self, real: Transitions, stacks: Observation) -> Metrics:
         """One step of each clone. `stacks` are the frames that led to each state."""
         metrics = self.clone.update(real.state, real.action)
-        if self.guard and self.encoder:
-            metrics |= self.guard.update(self.encoder.views(stacks), real.action)
-        return metrics
+        return metrics | (self.guard.update(stacks, real.action) if self.guard else {})
 
     @torch.no_grad()
-    def calibrate(self, model: WorldModel, real: Transitions, stacks: Observation) -> None:
-        """From steps that the clones have not learned from. A typical one's penalty becomes the
-        rewards' standard deviation, times the caution."""
-        self.clone.calibrate(real.state, real.action)
-        if self.guard and self.encoder:
-            self.guard.calibrate(self.encoder.views(stacks), real.action)
+    def calibrate(
+        self, model: WorldModel, real: Transitions, stacks: list[Observation], reward_unit: float
+    ) -> None:
+        """On steps that the clones have not learned from, whose `stacks` come in batches.
+
+        A typical one's penalty becomes `reward_unit`, times the caution.
+        """
+        self.clone.calibrate([real.state], real.action)
+        if self.guard:
+            self.guard.calibrate(stacks, real.action)
         step = model.imagine(real.state, real.action)
         typical = self.penalty(step.priors, step.latent).mean().clamp(min=1e-6)
-        self.penalty_unit.copy_(self.caution * real.reward.std(correction=0) / typical)
+        self.penalty_unit.copy_(self.caution * reward_unit / typical)
 
     def update(self, batch: Transitions, real_rows: int) -> Metrics:
         # At the next states, so that one pass of the actor serves the backup too.

@@ -19,7 +19,7 @@ def calibrated(
     held_out: Episodes | None = None,
     *,
     model_updates: Natural = 16_000,
-    behaviour_updates: Count = 8000,
+    behaviour_updates: Count = 16_000,
     agent_updates: Count = 10_000,
     batch_size: Count = 24,
     window: Count = 16,

@@ -10,12 +10,12 @@ from torch import Tensor
 from mbrl.agents.calibrated import Calibrated
 from mbrl.data.episodes import Episodes
 from mbrl.replay.latent import LatentReplay
-from mbrl.replay.stacks import stretches_at
+from mbrl.replay.stacks import stacks_before
 from mbrl.runtime.device import upload
 from mbrl.training.stage import Stage
 from mbrl.types import Metrics, Observation, Transitions
 
-CALIBRATION_ROWS, ONE_HELD_OUT_IN = 2048, 20
+CALIBRATION_BATCHES, ONE_HELD_OUT_IN = 16, 20
 MOST_LEAD = 2.0  # So that one lucky episode does not crowd out the rest.
 
 
@@ -36,36 +36,48 @@ class FitBehaviour(Stage):
         self.agent, self.replay = agent, replay
         self.updates, self.batch_size = updates, batch_size
         self.parts = {"world_model": replay.model, "replay": replay, "agent": agent}
+        clones = {"clone": agent.clone, "guard": agent.guard}
+        self._clones = {name: clone for name, clone in clones.items() if clone}
         self._source = replay.windows.host or replay.windows
         weights = favoured(self._source.data, favour)
-        is_held = np.arange(len(weights)) % ONE_HELD_OUT_IN == 0
+        # Shuffled, or the same steps of every episode might be held out.
+        is_held = np.random.default_rng(0).permutation(len(weights)) % ONE_HELD_OUT_IN == 0
         self._learned, self._held_out = (
             torch.from_numpy(np.cumsum(weights * part)).to(self._source.device)
             for part in (~is_held, is_held)
         )
 
     def step(self, update: int) -> Metrics:
+        if not update:  # An agent from another run has spent its learning rates' decay.
+            for clone in self._clones.values():
+                clone.optimizer.updates.zero_()
         with self.waiting_for_data():
-            batch = self._draw(self._learned, self.batch_size)
+            batch = self._draw(self._learned)
         return self.launch(self.agent.imitate, *batch)
 
     def finish(self, folder: Path) -> None:
-        self.agent.calibrate(self.replay.model, *self._draw(self._held_out, CALIBRATION_ROWS))
+        model, logs = self.replay.model, self.replay.windows
+        drawn = [self._draw(self._held_out) for _ in range(CALIBRATION_BATCHES)]
+        real = Transitions(*map(torch.cat, zip(*(steps for steps, _ in drawn), strict=True)))
+        unit = reward_unit(model.scale_reward(logs.reward[logs.arrivals]).cpu().numpy())
+        self.agent.calibrate(model, real, [stacks for _, stacks in drawn], unit)
 
     def results(self) -> dict[str, Any]:
-        clones = {"clone": self.agent.clone, "guard": self.agent.guard}
-        return {"explained": {name: float(x.explained) for name, x in clones.items() if x}}
+        return {"explained": {name: float(x.explained()) for name, x in self._clones.items()}}
 
-    def _draw(self, totals: Tensor, count: int) -> tuple[Transitions, Observation]:
+    def _draw(self, totals: Tensor) -> tuple[Transitions, Observation]:
         """By cumulative weights. The real ring holds the dataset's transitions in their order."""
-        draws = totals[-1] * (1 - torch.rand(count, dtype=totals.dtype, device=totals.device))
+        draws = totals[-1] * (1 - totals.new_empty(self.batch_size).uniform_())
         chosen, encoder = torch.searchsorted(totals, draws), self.agent.encoder
-        stacks = (
-            stretches_at(self._source, chosen, encoder.frames, 1).observation if encoder else {}
-        )
+        stacks = stacks_before(self._source, chosen, encoder.frames) if encoder else {}
         if self.replay.windows.host:
             chosen, stacks = upload((chosen, stacks), self.replay.windows.device)
         return self.replay.real.at(chosen), stacks
+
+
+def reward_unit(rewards: np.ndarray) -> float:
+    """Their standard deviation, or where all are alike, as in a task of survival, their size."""
+    return float(rewards.std() if np.ptp(rewards) else abs(rewards[0]) or 1)
 
 
 def favoured(data: Episodes, favour: float) -> np.ndarray:
@@ -75,5 +87,5 @@ def favoured(data: Episodes, favour: float) -> np.ndarray:
     between an expert's episodes, and drop the very ones that show how to recover.
     """
     lead = (data.returns - data.returns.mean()) / (data.lengths - 1).mean()
-    z = np.minimum(lead / max(data.reward[~data.is_first].std(), 1e-9), MOST_LEAD, dtype=np.float64)
+    z = np.minimum(lead / reward_unit(data.reward[~data.is_first]), MOST_LEAD, dtype=np.float64)
     return np.exp(favour * (z - z.max())).repeat(data.lengths - 1)

@@ -32,8 +32,14 @@ def fix(clone, mean, std):
     return clone
 
 
+def explaining(share, clone):
+    clone.error.fill_(1 - share)
+
+
 def fit_behaviour(data, agent, **settings):
-    replay = LatentReplay(WindowSampler(data), CountingModel(data.shapes), 1)
+    model = CountingModel(data.shapes)
+    model.state_size = agent.state_size
+    replay = LatentReplay(WindowSampler(data), model, 1)
     replay.encode(range(len(data)))
     return FitBehaviour(agent, replay, **{"updates": 1, "batch_size": 512, "favour": 0} | settings)
 
@@ -45,7 +51,7 @@ def test_the_actor_reaches_further_where_the_logs_are_noise_and_stays_in_bounds(
     explained, expected
 ):
     agent = small_agent(guard_reach=None)
-    fix(agent.clone, [0.1, 0.7], [0.2, 0.4]).explained.fill_(explained)
+    explaining(explained, fix(agent.clone, [0.1, 0.7], [0.2, 0.4]))
     agent.averaged_actor.output.weight.zero_()
     agent.averaged_actor.output.bias.copy_(torch.tensor([-50, 50]))
     assert agent.act(torch.randn(1, 3))[0].tolist() == pytest.approx(expected, abs=1e-6)
@@ -55,7 +61,7 @@ def test_the_guard_changes_only_the_actions_that_are_outside_its_bounds():
     agent = small_agent(guard_reach=1.5)
     agent.averaged_actor.output.weight.zero_()
     fix(agent.clone, [0.1, 0.5], [0.2, 0.2])
-    fix(agent.guard, [0.2, -0.5], [0.6, 0.6]).explained.fill_(0.75)
+    explaining(0.75, fix(agent.guard, [0.2, -0.5], [0.6, 0.6]))
     assert agent.act(torch.randn(1, 4))[0].tolist() == pytest.approx([0.1, -0.2], abs=1e-6)
 
 
@@ -70,7 +76,7 @@ def test_cloning_weighs_each_term_by_its_variance_so_the_mean_learns_as_from_a_s
 
 def test_the_losses_are_those_of_twin_critics_at_the_bounded_action():
     agent, batch = shaken(small_agent(discount=0.9)), random_transitions(6)
-    agent.clone.explained.fill_(0.1)
+    explaining(0.1, agent.clone)
     mean, std = Gaussian.from_output(agent.clone.head(batch.next_state))
     low, high = (mean - std).clamp(-1, 1), (mean + std).clamp(-1, 1)
     action = low + (high - low) * (2 * agent.actor(batch.next_state)).sigmoid()
@@ -92,10 +98,8 @@ def test_a_typical_real_step_costs_the_weight_times_the_rewards_deviation_and_th
 ):
     agent = small_agent(1, penalty="mean", penalty_weight=1.5, horizon=2, guard_reach=None)
     fix(agent.clone, [0.0, 0.0], [0.2, 0.2])
-    real = random_transitions(2, 1)._replace(
-        reward=torch.tensor([1.0, 5.0]), action=torch.tensor([[action, -action]] * 2).float()
-    )
-    agent.calibrate(model := CountingModel(), real, {})
+    real = random_transitions(2, 1)._replace(action=action * torch.tensor([[1.0, -1], [-1, 1]]))
+    agent.calibrate(model := CountingModel(), real, [], 2.0)
     rewards = agent.rollout(model, torch.zeros(3, 1), 0)[0].reward
     assert rewards.tolist() == pytest.approx([10 - 1.5 * 2 * caution] * 6, rel=1e-5)
 
@@ -106,47 +110,79 @@ def test_better_episodes_are_favoured_in_units_of_the_rewards_spread():
     data = replace(data, reward=np.array([0, 5, 5, 0, 7, 7], "f4"))
     np.testing.assert_allclose(favoured(data, 0.5), [1 / math.e, 1 / math.e, 1, 1])
     assert favoured(replace(data, reward=0 * data.reward), 2).tolist() == [1] * 4
+    agent = small_agent(1)
+    agent.imitate = lambda real, _: (real.state >= 3).float().mean()
+    assert fit_behaviour(data, agent).step(0) < 0.75 < fit_behaviour(data, agent, favour=2).step(0)
 
 
-def test_both_clones_see_the_same_steps_and_are_calibrated_on_others(tmp_path):
-    data, seen = counting_episodes([4, 30]), []
+def test_rewards_that_are_all_alike_are_their_own_unit():
+    data = counting_episodes([5, 3], keys=["count"])
+    data = replace(data, reward=0.1 * (~data.is_first).astype("f4"))
+    np.testing.assert_allclose(favoured(data, 1.5), [1] * 4 + [1 / math.e] * 2, rtol=1e-5)
+
+
+def test_both_clones_see_the_same_steps_and_are_calibrated_on_others_of_any_time(tmp_path):
+    data, seen = counting_episodes([21] * 10), []
     agent = small_agent(1, data.shapes)
-    agent.imitate = agent.calibrate = lambda *arguments: seen.append(arguments[-2:])
-    stage = fit_behaviour(data, agent)
-    stage.step(0)
+    agent.imitate = lambda real, stacks: seen.append((real, [stacks]))
+    agent.calibrate = lambda _, real, stacks, unit: seen.append((real, stacks))
+    stage = fit_behaviour(data, agent, batch_size=64)
+    for update in range(40):
+        stage.step(update)
     stage.finish(tmp_path)
     for real, stacks in seen:
-        count = real.state[:, 0]
-        first = torch.where(count < 4, 0, 4)[:, None]
-        recent = (count[:, None] - torch.tensor([2, 1, 0])).maximum(first)
-        assert torch.equal(stacks["image"][:, :, 0, 0, 0].float(), recent)
-        torch.testing.assert_close(real.action[:, 0], (count + 1) / 1000)
-    learned, held = (set(real.state.flatten().tolist()) for real, _ in seen)
-    assert (held, learned) == ({0, 21}, set(range(33)) - {0, 3, 21})
+        recent = (real.state - torch.tensor([2, 1, 0])).maximum(real.state // 21 * 21)
+        assert torch.equal(torch.cat([x["image"][:, :, 0, 0, 0] for x in stacks]).float(), recent)
+        torch.testing.assert_close(real.action[:, :1], (real.state + 1) / 1000)
+    *batches, held = (set(real.state.flatten().tolist()) for real, _ in seen)
+    learned = set.union(*batches)
+    assert (len(learned), len(held), learned & held) == (190, 10, set())
+    assert {count % 21 for count in learned} == set(range(20))
 
 
-@pytest.mark.parametrize(("noise", "explained"), [(0, 1), (1, 0)])
-def test_calibration_tells_a_rule_from_noise_that_a_clone_could_memorise(
-    tmp_path, noise, explained
-):
-    data = counting_episodes([400], keys=["count"])
-    states = np.random.default_rng(0).normal(size=(400, 16)).astype("f4")
-    actions = np.random.default_rng(1).uniform(-1, 1, (400, 2)).astype("f4")
-    rule = np.roll(np.tanh(states[:, :2]), 1, 0)
-    data = replace(data, observation={"count": states}, action=actions if noise else rule)
+def fitted(tmp_path, states, actions):
+    """The clone reads `states` as they are, since the model is a stand-in."""
+    data = counting_episodes([len(states)], keys=["count"])
+    data = replace(data, observation={"count": states.astype("f4")}, action=actions.astype("f4"))
     agent = small_agent(16, data.shapes, clone_width=64, clone_learning_rate=0.01)
-    replay = LatentReplay(
-        WindowSampler(data), type("Wide", (CountingModel,), {"state_size": 16})(), 1
-    )
-    replay.encode([0])
-    stage = FitBehaviour(agent, replay, updates=150, batch_size=128, favour=0)
+    stage = fit_behaviour(data, agent, updates=150, batch_size=128)
     for update in range(stage.updates):
         stage.step(update)
     stage.finish(tmp_path)
-    found = stage.results()["explained"]
+    return stage
+
+
+STATES = np.random.default_rng(0).normal(size=(400, 16))
+RULE, NOISE = (
+    np.roll(np.tanh(STATES[:, :2]), 1, 0),
+    np.random.default_rng(1).uniform(-1, 1, (400, 2)),
+)
+
+
+@pytest.mark.parametrize(
+    ("actions", "explained", "caution"), [(RULE, 1, 1), (NOISE, 0, 0.1), (NOISE / 4, 0, 1)]
+)
+def test_calibration_tells_a_rule_from_noise_that_a_clone_has_memorised(
+    tmp_path, actions, explained, caution
+):
+    stage = fitted(tmp_path, STATES, actions)
+    found, agent, real = stage.results()["explained"], stage.agent, stage.replay.real.contents()
     assert found == pytest.approx({"clone": explained, "guard": explained}, abs=0.1)
-    real = replay.real.contents()
-    assert (agent.clone(real.state).mean - real.action).square().mean() < 0.15
+    assert agent.caution == pytest.approx(caution)
+    assert (agent.clone(real.state).mean - real.action).square().mean() < actions.var() / 2
+
+
+def test_the_guard_is_not_misled_by_the_units_of_vectors(tmp_path):
+    stage = fitted(tmp_path, STATES * np.geomspace(0.01, 1000, 16) + 50, RULE)
+    assert stage.results()["explained"]["guard"] > 0.9
+
+
+def test_clones_from_another_run_learn_again():
+    agent = small_agent(1, clone_decay_updates=5)
+    agent.clone.optimizer.updates.fill_(5)
+    before = agent.clone.head.output.bias.clone()
+    fit_behaviour(counting_episodes([9], keys=["count"]), agent).step(0)
+    assert not torch.equal(agent.clone.head.output.bias, before)
 
 
 def test_the_policy_reads_the_models_state_and_then_the_guards_features():
