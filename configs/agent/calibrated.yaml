@@ -12,11 +12,12 @@ horizon: 15
 noise: 0.5 # standard deviation of the noise on imagined actions
 learning_rate: 5.0e-4
 
-clone_width: 256 # this and the next two are the guard's too
+clone_width: 256 # this and the next are the guard's too
 clone_learning_rate: 2.0e-3
-clone_decay_updates: ${method.behaviour_updates}
+clone_decay_updates: ${method.clone_updates}
 
 guard_reach: 1.0 # from a clone that reads frames, if it explains half the variance; null: no guard
+guard_decay_updates: ${method.guard_updates}
 frames: 3 # this and the rest are the guard's, and are as in stacks.yaml
 channels: 32
 strides: [3, 2, 1]

@@ -1,8 +1,9 @@
 # @package _global_
 method:
   _target_: mbrl.methods.calibrated.calibrated
-  behaviour_updates: 16000
-  behaviour_batch: 128
+  clone_updates: 3000 # few, because its inputs are not augmented
+  guard_updates: 16000
+  behaviour_batch: 128 # of both
   favour: 2.0 # how much more often cloning draws the better episodes; 0 draws all alike
   updates_per_round: 200 # agent updates between rollouts
   real_batch: 64
@@ -24,7 +25,8 @@ presets:
       window: 16
   smoke:
     method:
-      behaviour_updates: 10
+      clone_updates: 8
+      guard_updates: 10
       updates_per_round: 10
       real_batch: 16
       imagined_batch: 16

@@ -62,6 +62,7 @@ class Calibrated(nn.Module):
         clone_learning_rate: Positive = 2e-3,
         clone_decay_updates: Natural | None = None,
         guard_reach: NonNegative | None = 1.0,
+        guard_decay_updates: Natural | None = None,
         frames: Count = 3,
         channels: Count = 32,
         strides: tuple[Count, ...] = (3, 2, 1),
@@ -88,12 +89,9 @@ class Calibrated(nn.Module):
         self.actor_optimizer = optimizer("actor", self.actor.parameters())
         self.critic_optimizer = optimizer("critic", critics.parameters())
 
-        cloning: dict[str, Any] = {
-            "learning_rate": clone_learning_rate,
-            "decay_updates": clone_decay_updates,
-            "precision": precision,
-        }
-        self.clone = Clone("clone", mlp(2 * action_size, width=clone_width), **cloning)
+        cloning: dict[str, Any] = {"learning_rate": clone_learning_rate, "precision": precision}
+        head = mlp(2 * action_size, width=clone_width)
+        self.clone = Clone("clone", head, decay_updates=clone_decay_updates, **cloning)
         self.guard: Guard | None = None
         if guard_reach is not None:
             encoder = StackEncoder(
@@ -106,7 +104,9 @@ class Calibrated(nn.Module):
                 precision=precision,
             )
             sizes = feature_size, clone_width, layers
-            self.guard = Guard(encoder, sizes, reach=guard_reach, **cloning)
+            self.guard = Guard(
+                encoder, sizes, reach=guard_reach, decay_updates=guard_decay_updates, **cloning
+            )
 
     @property
     def encoder(self) -> StackEncoder | None:
@@ -130,11 +130,6 @@ class Calibrated(nn.Module):
     def act(self, features: Tensor) -> Tensor:
         action = self._within_reach(self.averaged_actor, features[:, : self.state_size])
         return self.guard.restrain(action, features[:, self.state_size :]) if self.guard else action
-
-    def imitate(self, real: Transitions, stacks: Observation) -> Metrics:
-        """One step of each clone. `stacks` are the frames that led to each state."""
-        metrics = self.clone.update(real.state, real.action)
-        return metrics | (self.guard.update(stacks, real.action) if self.guard else {})
 
     @torch.no_grad()
     def calibrate(

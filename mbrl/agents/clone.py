@@ -19,10 +19,10 @@ LEAST_EXPLAINED, LEAST_VARIANCE = 0.02, 1e-6
 class Clone(nn.Module):
     """A Gaussian over logged actions. It trains its `head`, and whatever `reads` for that."""
 
-    error: Tensor
-    """Its mean's squared error, on steps that it has not learned from."""
     variance: Tensor
-    """Of those steps' actions."""
+    """Of the actions of steps that it has not learned from."""
+    error: Tensor
+    """How much of that is left, given its mean."""
 
     def __init__(
         self,
@@ -75,8 +75,11 @@ class Clone(nn.Module):
     def calibrate(self, batches: list[Any], action: Tensor) -> None:
         """`action` is that of all the batches, end to end."""
         means = torch.cat([self(self.read(inputs)).mean for inputs in batches])
-        self.error.copy_((action - means).square().mean())
-        self.variance.copy_(action.var(0, correction=0).mean())
+        means, action = means - means.mean(0), action - action.mean(0)
+        # By regression, or a clone that has overfitted would make skilled logs seem like noise.
+        slope = (means * action).mean(0) / means.square().mean(0).clamp(min=LEAST_VARIANCE)
+        self.error.copy_((action - slope.clamp(0, 1) * means).square().mean())
+        self.variance.copy_(action.square().mean())
 
 
 class Guard(Clone):

@@ -19,7 +19,8 @@ def calibrated(
     held_out: Episodes | None = None,
     *,
     model_updates: Natural = 16_000,
-    behaviour_updates: Count = 16_000,
+    clone_updates: Count = 3000,
+    guard_updates: Count = 16_000,
     agent_updates: Count = 10_000,
     batch_size: Count = 24,
     window: Count = 16,
@@ -44,7 +45,12 @@ def calibrated(
         held_out=held_out,
     )
     clone = FitBehaviour(
-        agent, replay, updates=behaviour_updates, batch_size=behaviour_batch, favour=favour
+        agent,
+        replay,
+        clone_updates=clone_updates,
+        guard_updates=guard_updates,
+        batch_size=behaviour_batch,
+        favour=favour,
     )
     train = TrainOnLatentReplay(
         agent,

@@ -29,12 +29,15 @@ class FitBehaviour(Stage):
         agent: Calibrated,
         replay: LatentReplay,
         *,
-        updates: int,
+        clone_updates: int,
+        guard_updates: int,
         batch_size: int,
         favour: float,
     ) -> None:
         self.agent, self.replay = agent, replay
-        self.updates, self.batch_size = updates, batch_size
+        self.clone_updates, self.batch_size = clone_updates, batch_size
+        self.guard_updates = guard_updates if agent.guard else 0
+        self.updates = max(self.clone_updates, self.guard_updates)
         self.parts = {"world_model": replay.model, "replay": replay, "agent": agent}
         clones = {"clone": agent.clone, "guard": agent.guard}
         self._clones = {name: clone for name, clone in clones.items() if clone}
@@ -52,8 +55,13 @@ class FitBehaviour(Stage):
             for clone in self._clones.values():
                 clone.optimizer.updates.zero_()
         with self.waiting_for_data():
-            batch = self._draw(self._learned)
-        return self.launch(self.agent.imitate, *batch)
+            real, stacks = self._draw(self._learned)
+        metrics: Metrics = {}
+        if update < self.clone_updates:
+            metrics |= self.launch(self.agent.clone.update, real.state, real.action)
+        if update < self.guard_updates and self.agent.guard:
+            metrics |= self.launch(self.agent.guard.update, stacks, real.action)
+        return metrics
 
     def finish(self, folder: Path) -> None:
         model, logs = self.replay.model, self.replay.windows

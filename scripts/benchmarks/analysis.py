@@ -79,7 +79,7 @@ def _train(experiment: str, preset: str, folder: Path, changes: dict[str, object
     settings = BRIEF | changes | {"preset": preset, "device": "cpu"}
     settings |= {} if is_model_free else {"schedule.model_updates": 1}
     if "calibrated" in experiment:
-        settings |= {"method.behaviour_updates": 1}
+        settings |= {"method.clone_updates": 1, "method.guard_updates": 1}
     settings |= {"method.prefill": 10} if experiment.startswith(("lompo", "calibrated")) else {}
     data = random_episodes(1, 84 if is_model_free else 64)
     with redirect_stdout(io.StringIO()):

@@ -41,7 +41,8 @@ def fit_behaviour(data, agent, **settings):
     model.state_size = agent.state_size
     replay = LatentReplay(WindowSampler(data), model, 1)
     replay.encode(range(len(data)))
-    return FitBehaviour(agent, replay, **{"updates": 1, "batch_size": 512, "favour": 0} | settings)
+    usual = {"clone_updates": 150, "guard_updates": 150, "batch_size": 512, "favour": 0}
+    return FitBehaviour(agent, replay, **usual | settings)
 
 
 @pytest.mark.parametrize(
@@ -110,9 +111,10 @@ def test_better_episodes_are_favoured_in_units_of_the_rewards_spread():
     data = replace(data, reward=np.array([0, 5, 5, 0, 7, 7], "f4"))
     np.testing.assert_allclose(favoured(data, 0.5), [1 / math.e, 1 / math.e, 1, 1])
     assert favoured(replace(data, reward=0 * data.reward), 2).tolist() == [1] * 4
-    agent = small_agent(1)
-    agent.imitate = lambda real, _: (real.state >= 3).float().mean()
-    assert fit_behaviour(data, agent).step(0) < 0.75 < fit_behaviour(data, agent, favour=2).step(0)
+    agent = small_agent(1, guard_reach=None)
+    agent.clone.update = lambda state, _: {"better": (state >= 3).float().mean()}
+    plain, keen = (fit_behaviour(data, agent, favour=x).step(0)["better"] for x in (0, 2))
+    assert plain < 0.75 < keen
 
 
 def test_rewards_that_are_all_alike_are_their_own_unit():
@@ -122,19 +124,26 @@ def test_rewards_that_are_all_alike_are_their_own_unit():
 
 
 def test_both_clones_see_the_same_steps_and_are_calibrated_on_others_of_any_time(tmp_path):
-    data, seen = counting_episodes([21] * 10), []
+    data, states, stacks = counting_episodes([21] * 10), [], []
     agent = small_agent(1, data.shapes)
-    agent.imitate = lambda real, stacks: seen.append((real, [stacks]))
-    agent.calibrate = lambda _, real, stacks, unit: seen.append((real, stacks))
+    agent.clone.update = lambda *batch: states.append(batch) or {}
+    agent.guard.update = lambda *batch: stacks.append(([batch[0]], batch[1])) or {}
+
+    def calibrate(model, real, batches, unit):
+        states.append((real.state, real.action))
+        stacks.append((batches, real.action))
+        assert unit == pytest.approx(data.reward[~data.is_first].std())
+
+    agent.calibrate = calibrate
     stage = fit_behaviour(data, agent, batch_size=64)
     for update in range(40):
         stage.step(update)
     stage.finish(tmp_path)
-    for real, stacks in seen:
-        recent = (real.state - torch.tensor([2, 1, 0])).maximum(real.state // 21 * 21)
-        assert torch.equal(torch.cat([x["image"][:, :, 0, 0, 0] for x in stacks]).float(), recent)
-        torch.testing.assert_close(real.action[:, :1], (real.state + 1) / 1000)
-    *batches, held = (set(real.state.flatten().tolist()) for real, _ in seen)
+    for (count, action), (seen, same) in zip(states, stacks, strict=True):
+        recent = (count - torch.tensor([2, 1, 0])).maximum(count // 21 * 21)
+        assert torch.equal(torch.cat([x["image"][:, :, 0, 0, 0] for x in seen]).float(), recent)
+        torch.testing.assert_close((action, same), ((count.expand(-1, 2) + 1) / 1000,) * 2)
+    *batches, held = (set(count.flatten().tolist()) for count, _ in states)
     learned = set.union(*batches)
     assert (len(learned), len(held), learned & held) == (190, 10, set())
     assert {count % 21 for count in learned} == set(range(20))
@@ -145,7 +154,7 @@ def fitted(tmp_path, states, actions):
     data = counting_episodes([len(states)], keys=["count"])
     data = replace(data, observation={"count": states.astype("f4")}, action=actions.astype("f4"))
     agent = small_agent(16, data.shapes, clone_width=64, clone_learning_rate=0.01)
-    stage = fit_behaviour(data, agent, updates=150, batch_size=128)
+    stage = fit_behaviour(data, agent, batch_size=128)
     for update in range(stage.updates):
         stage.step(update)
     stage.finish(tmp_path)
@@ -168,8 +177,16 @@ def test_calibration_tells_a_rule_from_noise_that_a_clone_has_memorised(
     stage = fitted(tmp_path, STATES, actions)
     found, agent, real = stage.results()["explained"], stage.agent, stage.replay.real.contents()
     assert found == pytest.approx({"clone": explained, "guard": explained}, abs=0.1)
-    assert agent.caution == pytest.approx(caution)
+    assert agent.caution == pytest.approx(caution, abs=0.2)  # Only 20 steps are held out.
     assert (agent.clone(real.state).mean - real.action).square().mean() < actions.var() / 2
+
+
+def test_a_clone_that_is_right_but_noisy_still_explains_its_share():
+    """Its squared error is all of the actions' variance, but its correlation is the root of 1/2."""
+    clone, action = small_agent().clone, torch.tensor([[1.0], [1], [-1], [-1]]).expand(-1, 2)
+    clone.forward = lambda features: Gaussian(features, None)
+    clone.calibrate([action + torch.tensor([[1.0], [-1], [1], [-1]])], action)
+    assert clone.explained() == pytest.approx(0.5)
 
 
 def test_the_guard_is_not_misled_by_the_units_of_vectors(tmp_path):
