@@ -1,13 +1,11 @@
 _target_: mbrl.agents.calibrated.Calibrated
 reach: 0.5 # how far the actor may stray from the clone, in the clone's standard deviations
-telling_share: 0.2 # if the clone explains less, the reach grows and the penalty shrinks; 0: never
+telling_share: 0.2 # if the clone explains less, the reach grows in proportion; 0: never
 width: 128
 layers: 2
 discount: 0.97
 target_rate: 0.01
 average_rate: 0.002 # the policy is a moving average of the actor's weights, at this rate
-penalty: log_prob # any of LOMPO's
-penalty_weight: 1.0 # a typical real step's cost, in the rewards' standard deviations
 horizon: 15
 noise: 0.5 # standard deviation of the noise on imagined actions
 learning_rate: 5.0e-4

@@ -21,13 +21,12 @@ from mbrl.types import (
     Metrics,
     Natural,
     NonNegative,
-    Observation,
     Positive,
     Shapes,
     Transitions,
 )
 from mbrl.world_models.base import WorldModel
-from mbrl.world_models.penalties import PenaltyChoice, check_penalty, find_penalty
+from mbrl.world_models.penalties import no_penalty
 
 UNIFORM_VARIANCE = 1 / 3
 
@@ -38,8 +37,6 @@ class Calibrated(nn.Module):
     It learns within the bounds of one clone, which reads the model's states. It acts within those
     of a second too, the guard, which reads frames, and so holds up where the model is lost.
     """
-
-    penalty_unit: Tensor
 
     def __init__(
         self,
@@ -53,8 +50,6 @@ class Calibrated(nn.Module):
         discount: Fraction = 0.97,
         target_rate: Fraction = 0.01,
         average_rate: Fraction = 0.002,
-        penalty: PenaltyChoice = "log_prob",
-        penalty_weight: NonNegative = 1.0,
         horizon: Count = 15,
         noise: NonNegative = 0.5,
         learning_rate: Positive = 5e-4,
@@ -73,10 +68,8 @@ class Calibrated(nn.Module):
         super().__init__()
         self.state_size, action_size = state_size, shapes.action_size
         self.reach, self.telling_share = reach, telling_share
-        self.penalty_choice, self.penalty = penalty, find_penalty(penalty)
-        self.penalty_weight, self.horizon, self.noise = penalty_weight, horizon, noise
+        self.horizon, self.noise = horizon, noise
         self.average_rate, self.precision = average_rate, precision
-        self.register_buffer("penalty_unit", torch.ones(()))
 
         mlp = partial(MLP, state_size, layers=layers, activation="relu", layer_norm=True)
         self.actor = mlp(action_size, width=width)
@@ -125,26 +118,10 @@ class Calibrated(nn.Module):
                 "The agent Calibrated takes continuous actions only, but the data's are discrete. "
                 "Offline DreamerV2 takes both."
             )
-        check_penalty(self.penalty_choice, model)
 
     def act(self, features: Tensor) -> Tensor:
         action = self._within_reach(self.averaged_actor, features[:, : self.state_size])
         return self.guard.restrain(action, features[:, self.state_size :]) if self.guard else action
-
-    @torch.no_grad()
-    def calibrate(
-        self, model: WorldModel, real: Transitions, stacks: list[Observation], reward_unit: float
-    ) -> None:
-        """On steps that the clones have not learned from, whose `stacks` come in batches.
-
-        A typical one's penalty becomes `reward_unit`, times the caution.
-        """
-        self.clone.calibrate([real.state], real.action)
-        if self.guard:
-            self.guard.calibrate(stacks, real.action)
-        step = model.imagine(real.state, real.action)
-        typical = self.penalty(step.priors, step.latent).mean().clamp(min=1e-6)
-        self.penalty_unit.copy_(self.caution * reward_unit / typical)
 
     def update(self, batch: Transitions, real_rows: int) -> Metrics:
         # At the next states, so that one pass of the actor serves the backup too.
@@ -172,8 +149,8 @@ class Calibrated(nn.Module):
         return bellman_error(values, backup), {"value": values.detach().mean()}
 
     def rollout(self, model: WorldModel, state: Tensor, update: int) -> tuple[Transitions, Metrics]:
-        weight = self.penalty_weight * self.penalty_unit
-        return imagine_transitions(model, state, self._explore, self.horizon, self.penalty, weight)
+        steps, _ = imagine_transitions(model, state, self._explore, self.horizon, no_penalty, 0)
+        return steps, {"imagined_reward": steps.reward.mean()}
 
     def _within_reach(self, actor: nn.Module, state: Tensor) -> Tensor:
         low, high = self.clone.bounds(state, self.reach / self.caution)

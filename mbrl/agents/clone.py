@@ -1,5 +1,6 @@
 """What the logs would do, and how far from that a policy may go."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -72,7 +73,7 @@ class Clone(nn.Module):
         return (std.detach().square() * surprise).mean()
 
     @torch.no_grad()
-    def calibrate(self, batches: list[Any], action: Tensor) -> None:
+    def calibrate(self, batches: Sequence[Any], action: Tensor) -> None:
         """`action` is that of all the batches, end to end."""
         means = torch.cat([self(self.read(inputs)).mean for inputs in batches])
         means, action = means - means.mean(0), action - action.mean(0)

@@ -20,7 +20,7 @@ MOST_LEAD = 2.0  # So that one lucky episode does not crowd out the rest.
 
 
 class FitBehaviour(Stage):
-    """Clones the logged actions, and ends by calibrating the agent on steps that it held out."""
+    """Clones the logged actions, and ends by measuring the clones on steps that it held out."""
 
     name = "behaviour"
 
@@ -64,11 +64,13 @@ class FitBehaviour(Stage):
         return metrics
 
     def finish(self, folder: Path) -> None:
-        model, logs = self.replay.model, self.replay.windows
-        drawn = [self._draw(self._held_out) for _ in range(CALIBRATION_BATCHES)]
-        real = Transitions(*map(torch.cat, zip(*(steps for steps, _ in drawn), strict=True)))
-        unit = reward_unit(model.scale_reward(logs.reward[logs.arrivals]).cpu().numpy())
-        self.agent.calibrate(model, real, [stacks for _, stacks in drawn], unit)
+        real, stacks = zip(
+            *(self._draw(self._held_out) for _ in range(CALIBRATION_BATCHES)), strict=True
+        )
+        action = torch.cat([steps.action for steps in real])
+        self.agent.clone.calibrate([steps.state for steps in real], action)
+        if self.agent.guard:
+            self.agent.guard.calibrate(stacks, action)
 
     def results(self) -> dict[str, Any]:
         return {"explained": {name: float(x.explained()) for name, x in self._clones.items()}}
@@ -83,11 +85,6 @@ class FitBehaviour(Stage):
         return self.replay.real.at(chosen), stacks
 
 
-def reward_unit(rewards: np.ndarray) -> float:
-    """Their standard deviation, or where all are alike, as in a task of survival, their size."""
-    return float(rewards.std() if np.ptp(rewards) else abs(rewards[0]) or 1)
-
-
 def favoured(data: Episodes, favour: float) -> np.ndarray:
     """A transition counts exp(favour · z), where z is its episode's lead in reward a step.
 
@@ -95,5 +92,8 @@ def favoured(data: Episodes, favour: float) -> np.ndarray:
     between an expert's episodes, and drop the very ones that show how to recover.
     """
     lead = (data.returns - data.returns.mean()) / (data.lengths - 1).mean()
-    z = np.minimum(lead / reward_unit(data.reward[~data.is_first]), MOST_LEAD, dtype=np.float64)
+    rewards = data.reward[~data.is_first]
+    # Where all are alike, as in a task of survival, their size serves.
+    unit = rewards.std() if np.ptp(rewards) else abs(rewards[0]) or 1
+    z = np.minimum(lead / unit, MOST_LEAD, dtype=np.float64)
     return np.exp(favour * (z - z.max())).repeat(data.lengths - 1)

@@ -93,16 +93,12 @@ def test_the_losses_are_those_of_twin_critics_at_the_bounded_action():
     torch.testing.assert_close(agent.critic_loss(batch, action)[0], errors.square().mean(1).sum())
 
 
-@pytest.mark.parametrize(("action", "caution"), [(0.5, 1), (0.3**0.5, 0.5), (1, 0.1)])
-def test_a_typical_real_step_costs_the_weight_times_the_rewards_deviation_and_the_caution(
-    action, caution
-):
-    agent = small_agent(1, penalty="mean", penalty_weight=1.5, horizon=2, guard_reach=None)
-    fix(agent.clone, [0.0, 0.0], [0.2, 0.2])
-    real = random_transitions(2, 1)._replace(action=action * torch.tensor([[1.0, -1], [-1, 1]]))
-    agent.calibrate(model := CountingModel(), real, [], 2.0)
-    rewards = agent.rollout(model, torch.zeros(3, 1), 0)[0].reward
-    assert rewards.tolist() == pytest.approx([10 - 1.5 * 2 * caution] * 6, rel=1e-5)
+def test_rollouts_keep_within_reach_and_earn_the_models_rewards():
+    agent = small_agent(1, horizon=2, noise=0)
+    fix(agent.clone, [0.5, -0.5], [0.2, 0.2])
+    steps, _ = agent.rollout(CountingModel(), torch.zeros(3, 1), 0)
+    assert (steps.reward.tolist(), steps.next_state[:, 0].tolist()) == ([10] * 6, [1] * 3 + [2] * 3)
+    assert ((steps.action - torch.tensor([0.5, -0.5])).abs() <= 0.1).all()
 
 
 def test_better_episodes_are_favoured_in_units_of_the_rewards_spread():
@@ -128,13 +124,8 @@ def test_both_clones_see_the_same_steps_and_are_calibrated_on_others_of_any_time
     agent = small_agent(1, data.shapes)
     agent.clone.update = lambda *batch: states.append(batch) or {}
     agent.guard.update = lambda *batch: stacks.append(([batch[0]], batch[1])) or {}
-
-    def calibrate(model, real, batches, unit):
-        states.append((real.state, real.action))
-        stacks.append((batches, real.action))
-        assert unit == pytest.approx(data.reward[~data.is_first].std())
-
-    agent.calibrate = calibrate
+    agent.clone.calibrate = lambda batches, action: states.append((torch.cat(batches), action))
+    agent.guard.calibrate = lambda *batches: stacks.append(batches)
     stage = fit_behaviour(data, agent, batch_size=64)
     for update in range(40):
         stage.step(update)
