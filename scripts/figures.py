@@ -77,7 +77,7 @@ def draw_calibrated_curves(runs: list[Path]) -> None:
         name = yaml.safe_load((run / "config.yaml").read_text())["data"]["name"]
         lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
         scores = [(x["update"], x["return_mean"]) for x in lines if x["stage"] == "evaluation"]
-        axis.plot(*zip(*scores[:-1], strict=True), ".-", color=f"C{number}", label=name)
+        axis.plot(*zip(*scores, strict=True), ".-", color=f"C{number}", label=name)
         axis.axhline(_result(run)["dataset"]["return_mean"], color=f"C{number}", ls="--", lw=0.8)
     axis.set(xlabel="Agent updates", ylabel="Return (dashed: the data's)", ylim=(0, 1000))
     figure.legend(loc="outside right center", frameon=False)

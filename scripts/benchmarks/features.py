@@ -64,11 +64,12 @@ def dreamers() -> None:
 
 
 def calibrated() -> None:
-    """An update of each of the calibrated method's own stages, under compact."""
+    """An update of the calibrated method's two clones, and of its agent, under compact."""
     _, encode, *own = stages_of("calibrated_walker", random_episodes(20))
     take_steps(encode, encode.updates)
     for stage in own:
-        report(f"calibrated_walker: {stage.name} update", update_times(stage, 200), per=200)
+        count = getattr(stage, "updates_per_round", 40)
+        report(f"calibrated_walker: {stage.name} update", update_times(stage, count), per=count)
 
 
 def model_free() -> None:
