@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from mbrl.agents.clone import Clone, Guard
 from mbrl.agents.critics import TwinCritics, TwinQ, bellman_error
 from mbrl.agents.rollouts import imagine_transitions
-from mbrl.errors import MbrlError
+from mbrl.agents.stack_agent import check_continuous
 from mbrl.nn.averaging import follow, slow_copy
 from mbrl.nn.layers import MLP
 from mbrl.nn.precision import autocast
@@ -113,11 +113,7 @@ class Calibrated(nn.Module):
         return (self.clone.explained(UNIFORM_VARIANCE) / self.telling_share).clamp(max=1)
 
     def check_model(self, model: WorldModel) -> None:
-        if model.shapes.discrete:
-            raise MbrlError(
-                "The agent Calibrated takes continuous actions only, but the data's are discrete. "
-                "Offline DreamerV2 takes both."
-            )
+        check_continuous(self, model.shapes)
 
     def act(self, features: Tensor) -> Tensor:
         action = self._within_reach(self.averaged_actor, features[:, : self.state_size])
