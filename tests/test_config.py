@@ -128,7 +128,7 @@ def test_the_models_rate_decays_over_however_many_updates_it_gets():
 def test_the_default_folder_depends_on_everything_but_the_device_and_logging(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     same = [{}, {"preset": "compact", "device": "cuda"}, {"logging.every": 7}]
-    same.append({"schedule.checkpoint_every": 4e3})
+    same += [{"schedule.checkpoint_every": 7}, {"schedule.model_updates": 16e3}]
     assert len({RunFolder(config_for(**each)).path for each in same}) == 1
     different = [{"seed": seed} for seed in range(7)] + [{"agent.horizon": 2}]
     assert len({RunFolder(config_for(**each)).path for each in different}) == 8

@@ -114,7 +114,7 @@ def test_a_crashed_run_resumes_bit_for_bit(quick, tmp_path, monkeypatch, stage, 
             train(base)
     with monkeypatch.context() as patch:
         crash_in(patch, stage, at=2)  # Starting over would reach this.
-        resumed = digest(base)
+        resumed = digest(base, schedule=schedule | {"checkpoint_every": 5})
     assert resumed == digest(base, run_dir=tmp_path / "whole")
     assert resumed != digest(base, run_dir=tmp_path / "other", seed=1)
 

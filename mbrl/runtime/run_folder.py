@@ -17,6 +17,7 @@ from mbrl.runtime.checkpoints import list_checkpoints
 CONFIG, RESULT, FAILURE = "config.yaml", "result.json", "failure.txt"
 DIAGNOSIS = "diagnosis.json"
 FREE_TO_CHANGE = ("device", "logging", "speed", "run_dir")
+CHANGE_NO_SCORE = ("evaluation.workers", "evaluation.estimate_updates", "schedule.checkpoint_every")
 LAST_STAGE_LENGTH = "schedule.agent_updates"
 
 
@@ -32,7 +33,7 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def identity(config: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that make a run what it is, by dotted key."""
     leaves = flatten({key: value for key, value in config.items() if key not in FREE_TO_CHANGE})
-    for key in ("evaluation.workers", "evaluation.estimate_updates"):  # Neither changes a score.
+    for key in CHANGE_NO_SCORE:
         leaves.pop(key, None)
     # 1e5 and 100000 are one setting.
     return {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in leaves.items()}
