@@ -57,7 +57,7 @@ def main() -> int:
     return 0 if outcome.can_train else 1
 
 
-def _options(settings: dict[str, Any]) -> "Options":
+def _options(settings: dict[str, Any]) -> Options:
     from mbrl.data.options import Options
 
     if not settings:
@@ -76,7 +76,7 @@ def _options(settings: dict[str, Any]) -> "Options":
         raise MbrlError(f"data.{first['loc'][0]}={first['input']}: {first['msg']}.") from None
 
 
-def _save_sheet(outcome: "Audit", path: Path | None) -> str | None:
+def _save_sheet(outcome: Audit, path: Path | None) -> str | None:
     from mbrl.files import atomic_path
     from mbrl.resources import cache_folder
 

@@ -2,9 +2,6 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import TypeVar
-
-Option = TypeVar("Option")
 
 MOST_NAMES_LISTED = 30
 
@@ -29,7 +26,7 @@ class Interrupted(KeyboardInterrupt):
         self.signal_number = signal_number
 
 
-def choose(what: str, name: str, options: Mapping[str, Option]) -> Option:
+def choose[Option](what: str, name: str, options: Mapping[str, Option]) -> Option:
     """`options[name]`, or an error that lists the nearest names and, if they are few, all."""
     if name in options:
         return options[name]

@@ -5,6 +5,7 @@ import os
 import platform
 import signal
 import sys
+from argparse import ArgumentParser
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 
@@ -62,6 +63,8 @@ def _stop(signal_number: int, frame: object) -> None:
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
+    # Hydra 1.3 gives one option a lazy object as its help, which argparse refuses since 3.14.
+    ArgumentParser._check_help = lambda parser, action: None  # type: ignore[attr-defined]
     try:
         train()
     except Interrupted as stop:

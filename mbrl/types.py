@@ -1,10 +1,8 @@
 """The records and protocols that all layers share. Importing this does not import PyTorch."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Protocol
 
 import numpy as np
 from annotated_types import Ge, Gt, Le
@@ -20,9 +18,9 @@ Positive = Annotated[float, Gt(0)]
 NonNegative = Annotated[float, Ge(0)]
 Fraction = Annotated[float, Ge(0), Le(1)]
 
-Observation: TypeAlias = "dict[str, Tensor]"
-Metrics: TypeAlias = "dict[str, Tensor]"
-Bounds: TypeAlias = tuple[tuple[float, ...], tuple[float, ...]]
+type Observation = dict[str, Tensor]
+type Metrics = dict[str, Tensor]
+type Bounds = tuple[tuple[float, ...], tuple[float, ...]]
 
 IMAGE = "image"
 """The observation key of uint8 frames, channels last. Every other key holds a float vector."""

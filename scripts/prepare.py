@@ -10,15 +10,17 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+VERSION = (ROOT / ".python-version").read_text().strip()
 VENV = ROOT / ".venv"
 PYTHON = str(VENV / "bin" / "python")
-PIP_INSTALL = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+QUIETLY = ["--quiet", "--disable-pip-version-check", "--no-warn-conflicts"]
+PIP_INSTALL = [PYTHON, "-m", "pip", "install", *QUIETLY]
 DEV_EXTRAS = "[dev,adroit,atari,crafter,onnx,robodesk,sweeps]"
 METAWORLD_VENV = ROOT / ".venv-metaworld"
-CPU_TORCH = "torch==2.13.0+cpu"
 CPU_TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
 GL_PACKAGES = ["libegl1", "libgl1", "libgl1-mesa-dri"]
 RENDER = "from mbrl.envs.dmc import DMControl; DMControl('walker', 'walk', image_size=64).close()"
@@ -42,45 +44,66 @@ def is_current(stamp: Path) -> bool:
     return stamp.exists() and stamp.read_text() == project_digest()
 
 
-def install_packages(extras: str) -> None:
+def group_arguments(*groups: str) -> list[str]:
+    """pyproject.toml says why these come without their dependencies."""
+    return ["--no-deps", *(f"--group={ROOT / 'pyproject.toml'}:{group}" for group in groups)]
+
+
+def make_venv() -> None:
+    """Anew, if the one that is there has an older Python."""
+    is_new_enough = f"import sys; sys.exit(sys.version_info < ({VERSION.replace('.', ', ')}))"
+    if succeeds(PYTHON, "-c", f"import pip; {is_new_enough}"):
+        return
+    python = os.environ.get("PYTHON", f"python{VERSION}")
+    if not succeeds(python, "-c", is_new_enough):
+        sys.exit(
+            f"mbrl needs Python {VERSION}, and {python} is missing or older. "
+            f"Install it, or name it with PYTHON=/path/to/python{VERSION}."
+        )
+    subprocess.run([python, "-m", "venv", "--clear", str(VENV)], check=True, cwd=ROOT)
+
+
+def install_packages(extras: str, *groups: str) -> None:
     if is_current(stamp := VENV / f".installed{extras}"):
         return
+    make_venv()
     say(f"Installing into {VENV}. The first time, this takes a few minutes.")
-    if not succeeds(PYTHON, "-m", "pip", "--version"):
-        subprocess.run([sys.executable, "-m", "venv", str(VENV)], check=True)
     if sys.platform == "linux" and not succeeds(PYTHON, "-m", "pip", "show", "torch"):
         install_cpu_torch_without_gpu()
     subprocess.run([*PIP_INSTALL, "--editable", f".{extras}"], check=True, cwd=ROOT)
+    subprocess.run([*PIP_INSTALL, *group_arguments("dm-control", *groups)], check=True)
     for satisfied in (stamp, VENV / ".installed"):
         satisfied.write_text(project_digest())
 
 
-def install_beside(venv: Path, requirements: list[str]) -> None:
-    """Only what is new or clashes goes there. PyTorch, the rest and pip are found in .venv."""
-    wanted = project_digest() + " ".join(requirements)
+def install_beside(venv: Path, *installs: list[str]) -> None:
+    """Each of `installs` is the arguments of a pip install.
+
+    Only what is new or clashes goes there. PyTorch, the rest and pip are found in .venv.
+    """
+    wanted = project_digest() + str(installs)
     if (stamp := venv / ".installed").exists() and stamp.read_text() == wanted:
         return
-    say(f"Installing {', '.join(requirements)} into {venv}.")
+    say(f"Installing into {venv}.")
     subprocess.run([PYTHON, "-m", "venv", "--clear", "--without-pip", str(venv)], check=True)
     shared, own = (next(each.glob("lib/*/site-packages")) for each in (VENV, venv))
     (own / "shared.pth").write_text(f"{shared}\n{ROOT}\n")
-    install = [str(venv / "bin" / "python"), *PIP_INSTALL[1:], "--no-warn-conflicts"]
-    subprocess.run([*install, *requirements], check=True)
+    for arguments in installs:
+        subprocess.run([str(venv / "bin" / "python"), *PIP_INSTALL[1:], *arguments], check=True)
     stamp.write_text(wanted)
 
 
 def install_metaworld() -> None:
-    import tomllib  # Here, so that an older Python gets as far as being told that it is too old.
-
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    install_beside(METAWORLD_VENV, project["optional-dependencies"]["metaworld"])
+    requirements = project["optional-dependencies"]["metaworld"]
+    install_beside(METAWORLD_VENV, requirements, group_arguments("dm-control-for-metaworld"))
 
 
 def install_cpu_torch_without_gpu() -> None:
     """PyPI's PyTorch for Linux brings several GB of CUDA libraries."""
-    if succeeds("nvidia-smi", "-L") or succeeds(*PIP_INSTALL, CPU_TORCH):
+    if succeeds("nvidia-smi", "-L"):
         return
-    if not succeeds(*PIP_INSTALL, "--retries=1", "--index-url", CPU_TORCH_INDEX, CPU_TORCH):
+    if not succeeds(*PIP_INSTALL, "--retries=1", "--index-url", CPU_TORCH_INDEX, "torch"):
         say("No CPU build of PyTorch is to be had here, so pip will take the default one.")
 
 
@@ -101,12 +124,13 @@ def prepare_rendering() -> None:
 
 
 def main() -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("mbrl needs Python 3.11 or newer. Name one with PYTHON=python3.11.")
     with (ROOT / ".venv.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:
-            install_packages(DEV_EXTRAS if "--dev" in sys.argv else "")
+            if "--dev" in sys.argv:
+                install_packages(DEV_EXTRAS, "robodesk")
+            else:
+                install_packages("")
             if "--metaworld" in sys.argv:
                 install_metaworld()
         except subprocess.CalledProcessError as error:

@@ -43,7 +43,22 @@ def test_a_user_without_the_right_is_told_the_one_command(machine, monkeypatch, 
 
 def test_a_machine_without_a_gpu_takes_the_cpu_build(machine):
     prepare.install_cpu_torch_without_gpu()
-    assert machine[-1].endswith("+cpu")
+    assert machine[-1].endswith("/whl/cpu torch")
+
+
+def test_a_missing_python_is_named_before_the_old_environment_is_touched(tmp_path, monkeypatch):
+    (tmp_path / "kept").touch()
+    monkeypatch.setattr(prepare, "VENV", tmp_path)
+    monkeypatch.setattr(prepare, "PYTHON", sys.executable)
+    prepare.make_venv()
+    monkeypatch.setattr(prepare, "VERSION", "3.99")
+    monkeypatch.delenv("PYTHON", raising=False)
+    with pytest.raises(SystemExit, match=r"python3\.99 is missing"):
+        prepare.make_venv()
+    monkeypatch.setenv("PYTHON", sys.executable)
+    with pytest.raises(SystemExit, match=r"needs Python 3\.99"):
+        prepare.make_venv()
+    assert (tmp_path / "kept").exists()
 
 
 def test_the_second_environment_shares_the_first_and_installs_meta_world_once(
@@ -61,7 +76,8 @@ def test_the_second_environment_shares_the_first_and_installs_meta_world_once(
 
     monkeypatch.setattr(prepare.subprocess, "run", run_all_but_pip)
     prepare.install_metaworld(), prepare.install_metaworld()
-    ((python, *arguments),) = installs
+    (python, *arguments), dm_control = installs
+    assert "--no-deps" in dm_control
     assert python == str(tmp_path / "second/bin/python")
     assert any(each.startswith("metaworld") for each in arguments)
     run([python, "-c", "import only_in_the_first, mbrl"], cwd=tmp_path, check=True)

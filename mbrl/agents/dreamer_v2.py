@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -41,8 +41,8 @@ class Targets(NamedTuple):
     """The discount so far, with no gradient. It is 0 for a start that is padding."""
 
 
-Reward: TypeAlias = Callable[[Prediction, Trajectory], tuple[Tensor, Metrics]]
-ValueCost: TypeAlias = Callable[[Tensor, Tensor], Tensor]
+type Reward = Callable[[Prediction, Trajectory], tuple[Tensor, Metrics]]
+type ValueCost = Callable[[Tensor, Tensor], Tensor]
 """Of imagined states [H, N, S] and the critic's values of them. -> [H, N]"""
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 
@@ -16,7 +16,6 @@ from mbrl.data.store import key_of
 from mbrl.envs.names import name_of
 from mbrl.runtime.run_folder import identity
 
-Item = TypeVar("Item")
 Config = dict[str, Any]
 Settings = dict[str, str]
 
@@ -153,7 +152,7 @@ def _shown(key: str, value: str | None) -> str:
     return f"{key}={'unset' if value is None else value[:8] if key == DATASET_KEY else value}"
 
 
-def _by(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+def _by[Item](items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
     found = defaultdict(list)
     for item in items:
         found[key(item)].append(item)

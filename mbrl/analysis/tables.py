@@ -35,7 +35,7 @@ class Table(NamedTuple):
     def as_text(self) -> list[list[str]]:
         """With the heading first. A column has as many decimals as its largest number needs."""
         formats = [_format_of([row[at] for row in self.rows]) for at in range(len(self.columns))]
-        rows = [list(map(_text, row, formats)) for row in self.rows]
+        rows = [list(map(_text, row, formats, strict=True)) for row in self.rows]
         return [list(self.columns), *rows]
 
     def as_csv(self) -> str:
@@ -80,7 +80,7 @@ class Table(NamedTuple):
         rows = self.as_text()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         specs = [f"{'<>'[self.is_numeric(at)]}{width}" for at, width in enumerate(widths)]
-        return "\n".join("  ".join(map(format, row, specs)).rstrip() for row in rows)
+        return "\n".join("  ".join(map(format, row, specs, strict=True)).rstrip() for row in rows)
 
 
 def _format_of(column: Sequence[Cell]) -> str:

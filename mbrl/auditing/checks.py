@@ -1,7 +1,5 @@
 """All the checks on a dataset that has been read."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

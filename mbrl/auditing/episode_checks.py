@@ -46,8 +46,8 @@ def time_limits(data: Episodes) -> Iterator[Finding]:
         yield Finding(
             "time_limit",
             f"{len(suspects):,} terminals fall at step {limit}, the longest that any episode "
-            f"lasts, so they look like time limits (first: {data.describe(suspects[0])}). No value "
-            f"is bootstrapped past a terminal. If they are, set data.time_limit={limit}.",
+            f"lasts, so they look like time limits (first: {data.describe(int(suspects[0]))}). "
+            f"No value is bootstrapped past a terminal. If they are, set data.time_limit={limit}.",
         )
 
 

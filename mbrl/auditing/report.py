@@ -1,7 +1,5 @@
 """An audit: what a dataset holds, and everything that is wrong with it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace

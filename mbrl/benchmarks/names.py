@@ -1,8 +1,8 @@
 """The names of the datasets that mbrl can make or fetch."""
 
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, get_args
 
-Quality: TypeAlias = Literal["random", "medium_replay", "medium", "medium_expert", "expert"]
+Quality = Literal["random", "medium_replay", "medium", "medium_expert", "expert"]
 
 BUNDLED: dict[str, tuple[str, str, Quality]] = {
     f"{domain}_{quality}": (domain, task, quality)

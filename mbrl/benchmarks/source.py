@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import fields, replace
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from mbrl.benchmarks.bundled import load_bundled
 from mbrl.benchmarks.collected import collected_files
@@ -22,7 +22,7 @@ from mbrl.envs.spaces import Env, EnvFactory, actions_of
 from mbrl.errors import MbrlError
 from mbrl.types import IMAGE, Count, Natural, NonNegative
 
-Paths: TypeAlias = str | list[str] | None
+type Paths = str | list[str] | None
 BUNDLED_OPTIONS = ("pixels", "proprio", "image_size")
 
 

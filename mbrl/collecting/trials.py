@@ -1,7 +1,6 @@
 """Playing every try at many tasks at once."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -12,7 +11,7 @@ from mbrl.envs.families.base import Family, Trial
 from mbrl.runtime.randomness import numpy_generator
 from mbrl.types import Row
 
-Chooser: TypeAlias = Callable[[Trial], np.ndarray]
+type Chooser = Callable[[Trial], np.ndarray]
 """An action for each task. It is called once a step, and may remember the earlier ones."""
 
 

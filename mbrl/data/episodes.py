@@ -19,7 +19,7 @@ HASHED_BYTES = 2**24
 class RowView:
     """Some rows of a column that may be too large to copy. Indexing reads them."""
 
-    def __init__(self, column: "np.ndarray | RowView", rows: np.ndarray) -> None:
+    def __init__(self, column: np.ndarray | RowView, rows: np.ndarray) -> None:
         self.base: np.ndarray = column.base if isinstance(column, RowView) else column
         self.rows: np.ndarray = column.rows[rows] if isinstance(column, RowView) else rows
         self.shape: tuple[int, ...] = (len(rows), *self.base.shape[1:])
@@ -64,7 +64,7 @@ class Episodes:
     """More columns that no policy sees, such as meta-RL's task."""
 
     @classmethod
-    def join(cls, parts: Sequence["Episodes"]) -> Self:
+    def join(cls, parts: Sequence[Episodes]) -> Self:
         """In memory. To pool files, give them all to `load_dataset`."""
         first = parts[0]
         physics = [np.asarray(part.physics) for part in parts if part.physics is not None]

@@ -35,7 +35,7 @@ class Index:
         try:
             with np.load(self.path) as file:
                 about, arrays = json.loads(file["about"].tobytes()), dict(file)
-        except (OSError, ValueError, EOFError, BadZipFile):
+        except OSError, ValueError, EOFError, BadZipFile:
             self._let_clock_move_on()
             return None
         columns = {

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, get_args
 
 from mbrl.errors import MbrlError, choose
 from mbrl.types import Count
 
-Convention: TypeAlias = Literal["led_to", "taken_at"]
-Role: TypeAlias = Literal[
+Convention = Literal["led_to", "taken_at"]
+Role = Literal[
     "image", "state", "action", "reward", "is_first", "is_last", "is_terminal", "physics"
 ]
 

@@ -6,7 +6,6 @@ import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from filelock import FileLock
@@ -17,7 +16,7 @@ from mbrl.errors import MbrlError
 from mbrl.files import atomic_path
 from mbrl.resources import cache_folder
 
-Put: TypeAlias = Callable[[int, np.ndarray], None]
+type Put = Callable[[int, np.ndarray], None]
 """Writes a block of rows from a row number on. Threads may call it at once."""
 
 
@@ -46,7 +45,7 @@ def open_column(key: str) -> np.memmap | None:
     """A file that was deleted or cut short is simply made again."""
     try:
         return np.load(_path(key), mmap_mode="r")
-    except (FileNotFoundError, NotADirectoryError, ValueError, EOFError):
+    except FileNotFoundError, NotADirectoryError, ValueError, EOFError:
         return None
 
 

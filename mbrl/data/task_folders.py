@@ -192,9 +192,8 @@ def _trajectories(folder: Path, arrays: dict[str, np.ndarray], steps: int | None
         for array in (seen[:, :-1], arrival, *(arrays[name] for name in ARRAYS[2:]))
     )
     if has_jumps is None:
-        has_jumps = (
-            state[:, horizon::horizon] == arrival[:, horizon - 1 : -1 : horizon, :-1]
-        ).all()
+        starts, ends = state[:, horizon::horizon], arrival[:, horizon - 1 : -1 : horizon, :-1]
+        has_jumps = np.array_equal(starts, ends)
     is_jump = np.zeros(state.shape[:2], bool)
     is_jump[:, horizon::horizon] = has_jumps
     tasks = np.tile(task, (len(state), 1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,11 +10,8 @@ from mbrl.data.episodes import STEP_KEYS, Episodes
 from mbrl.errors import MbrlError
 from mbrl.types import ARRIVAL, STATE
 
-Array = TypeVar("Array")
-Other = TypeVar("Other")
 
-
-class Trajectories(NamedTuple, Generic[Array]):
+class Trajectories[Array](NamedTuple):
     """Leading shape [M, T], except for `task`, which is [M, G]. Step t acts on `state`."""
 
     task: Array
@@ -33,10 +30,10 @@ class Trajectories(NamedTuple, Generic[Array]):
         arrival: Any = self.arrival
         return arrival[..., :-1]
 
-    def map(self, function: Callable[[Array], Other]) -> "Trajectories[Other]":
+    def map[Other](self, function: Callable[[Array], Other]) -> Trajectories[Other]:
         return Trajectories(*map(function, self))
 
-    def take(self, rows: Any) -> "Trajectories[Array]":
+    def take(self, rows: Any) -> Trajectories[Array]:
         return self.map(itemgetter(rows))  # type: ignore[arg-type]
 
 

@@ -1,7 +1,7 @@
 """dm_control with the static distractions of Stone et al. (2021), as V-D4RL uses them."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, get_args
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -13,7 +13,7 @@ from mbrl.envs.rendering import Look, View
 from mbrl.errors import choose
 from mbrl.types import Count, Natural
 
-Distraction: TypeAlias = Literal["camera", "colour", "background"]
+Distraction = Literal["camera", "colour", "background"]
 # The scale of camera and colour changes, and how many backgrounds there are.
 DIFFICULTIES = {"easy": (0.1, 4), "medium": (0.2, 8), "hard": (0.3, None)}
 FLOOR_OPACITIES, USUAL_FLOOR_OPACITY = {"walker": 1.0, "cheetah": 1.0, "reacher": 0.0}, 0.3

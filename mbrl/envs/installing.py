@@ -22,6 +22,11 @@ def pip_command(*arguments: str) -> str:
     return shlex.join([sys.executable, "-m", "pip", "install", *arguments])
 
 
+def bare_command(requirement: str) -> str:
+    """For what asks for labmaze, which cannot be installed without Bazel and is never used."""
+    return pip_command("--no-deps", requirement)
+
+
 def extra_command(extra: str) -> str:
     """From a wheel, pip finds the installed distribution by name and reads its extras."""
     return pip_command(*(["-e", f"{ROOT}[{extra}]"] if IS_CHECKOUT else [f"mbrl-pixels[{extra}]"]))
@@ -43,6 +48,6 @@ def import_suite(title: str, module: str, how: str, *, needs: tuple[str, ...] = 
 
 def import_mujoco(module: str = "dm_control.mujoco") -> Any:
     """A module of dm_control, whose import also loads OpenGL."""
-    import_suite("dm_control", "dm_control", pip_command("dm_control"))
+    import_suite("dm_control", "dm_control", bare_command("dm_control"))
     with explain_rendering_failure():
         return import_module(module)

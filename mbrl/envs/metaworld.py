@@ -10,7 +10,14 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from mbrl.envs.adapter import SUCCESS, Arrays, Outcome
-from mbrl.envs.installing import IS_CHECKOUT, ROOT, extra_command, import_mujoco, import_suite
+from mbrl.envs.installing import (
+    IS_CHECKOUT,
+    ROOT,
+    bare_command,
+    extra_command,
+    import_mujoco,
+    import_suite,
+)
 from mbrl.envs.mujoco_adapter import MujocoAdapter, physics_of
 from mbrl.envs.rendering import Look, View
 from mbrl.errors import choose
@@ -21,7 +28,8 @@ INSTALL = (
     "It needs an older MuJoCo, so this makes a second environment, .venv-metaworld. "
     "`scripts/train --metaworld ARGS` trains there."
     if IS_CHECKOUT
-    else f"{extra_command('metaworld')}\nIt needs an older MuJoCo, so do that in a new environment."
+    else f"{extra_command('metaworld')} && {bare_command('dm_control==1.0.50')}\n"
+    "It needs an older MuJoCo, so do that in a new environment."
 )
 
 

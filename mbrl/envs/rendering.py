@@ -4,13 +4,13 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from mbrl.errors import MbrlError
 
 INSTALL_COMMAND = "sudo apt-get install -y libegl1 libgl1 libgl1-mesa-dri"
 
-Look: TypeAlias = Literal["stock", "coarse", "plain"]
+Look = Literal["stock", "coarse", "plain"]
 """A model's own quality; coarser meshes and shadows; or those with no shadows or reflections."""
 
 

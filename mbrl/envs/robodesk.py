@@ -7,7 +7,7 @@ from gymnasium.spaces import Box
 from PIL import Image
 
 from mbrl.envs.adapter import SUCCESS, Arrays, Outcome
-from mbrl.envs.installing import extra_command, import_mujoco, import_suite
+from mbrl.envs.installing import bare_command, extra_command, import_mujoco, import_suite
 from mbrl.envs.mujoco_adapter import PosedAdapter
 from mbrl.envs.rendering import Look, View
 from mbrl.envs.seeding import global_numpy_seed
@@ -17,6 +17,7 @@ from mbrl.types import Count
 # RoboDesk's own picture: this view at 120 px, cut down to the desk, and then resized.
 VIEW, DRAWN_SIZE, DESK = View((0, 0.535, 1.1), 1.8, 90, -60), 120, (17, 25, 105, 89)
 ROBOT_JOINTS = 9
+INSTALL = f"{extra_command('robodesk')} && {bare_command('robodesk==1.0.0')}"
 
 
 class RoboDesk(PosedAdapter):
@@ -34,7 +35,7 @@ class RoboDesk(PosedAdapter):
         pixels_only: bool = False,
     ) -> None:
         import_mujoco()
-        library = import_suite("RoboDesk", "robodesk", extra_command("robodesk"))
+        library = import_suite("RoboDesk", "robodesk", INSTALL)
         self._desk = desk = library.RoboDesk(task, "dense", episode_length=None)
         self._judge = choose("RoboDesk task", task, desk.reward_functions)
         self._is_sparse = reward == "sparse"

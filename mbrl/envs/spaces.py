@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from functools import partial
 from inspect import signature
-from typing import Any, TypeAlias
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -12,8 +12,8 @@ from gymnasium.spaces import Box, Dict, Discrete
 from mbrl.errors import MbrlError
 from mbrl.types import IMAGE, STATE, ActionSpace, Shapes
 
-Env: TypeAlias = gymnasium.Env[dict[str, np.ndarray], Any]
-EnvFactory: TypeAlias = Callable[..., Env]
+type Env = gymnasium.Env[dict[str, np.ndarray], Any]
+type EnvFactory = Callable[..., Env]
 
 
 def shapes_of(env: gymnasium.Env[Any, Any]) -> Shapes:

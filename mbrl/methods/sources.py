@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -23,7 +23,7 @@ from mbrl.training.online_stages import OnlineDreamer
 from mbrl.types import Count, Natural, Shapes
 from mbrl.world_models.rssm_model import RSSMModel
 
-MakeParts: TypeAlias = Callable[
+type MakeParts = Callable[
     [str, Shapes, Mapping[str, Any], Mapping[str, Any]], tuple[RSSMModel, DreamerAgent]
 ]
 """From a name, shapes, and the model's and the agent's differences from the target's settings."""

@@ -1,7 +1,7 @@
 """From a dataset of tasks to what BOReL learns from: checked, paid and ready to be mixed."""
 
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from mbrl.auditing.task_checks import holds_own_rewards
 from mbrl.data.episodes import Episodes
@@ -14,7 +14,7 @@ from mbrl.replay.mixing import TaskSampler, policy_replaying, relabel, reward_re
 from mbrl.training.belief_stages import Logs
 from mbrl.training.task_scores import success_rate
 
-Mixing: TypeAlias = Literal["relabel", "replay", "none"]
+type Mixing = Literal["relabel", "replay", "none"]
 RELABELLED_AT_ONCE = 500
 
 

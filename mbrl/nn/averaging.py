@@ -1,15 +1,12 @@
 """Moving a network's weights towards another's, or towards zero."""
 
 from copy import deepcopy
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
-Network = TypeVar("Network", bound=nn.Module)
 
-
-def slow_copy(network: Network) -> Network:
+def slow_copy[Network: nn.Module](network: Network) -> Network:
     slow = deepcopy(network).requires_grad_(False)
     # Listed once, because walking a small network takes longer than averaging it.
     vars(slow)["followed"] = list(slow.parameters()), list(network.parameters())

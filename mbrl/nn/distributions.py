@@ -28,7 +28,7 @@ class Latent(Protocol):
 
     def kl(self, other: Any) -> Tensor: ...
 
-    def detach(self) -> "Latent": ...
+    def detach(self) -> Latent: ...
 
 
 def softplus_std(raw: Tensor) -> Tensor:
@@ -77,13 +77,13 @@ class Gaussian(NamedTuple):
         z = (value - self.mean) / self.std
         return -(0.5 * z.square() + self.std.log() + HALF_LOG_TAU).sum(-1)
 
-    def kl(self, other: "Gaussian") -> Tensor:
+    def kl(self, other: Gaussian) -> Tensor:
         """KL(self ‖ other), summed over the last axis."""
         ratio = self.std / other.std
         shift = (self.mean - other.mean) / other.std
         return (0.5 * (ratio.square() + shift.square() - 1) - ratio.log()).sum(-1)
 
-    def detach(self) -> "Gaussian":
+    def detach(self) -> Gaussian:
         return Gaussian(self.mean.detach(), self.std.detach())
 
 
@@ -137,12 +137,12 @@ class Categorical(NamedTuple):
         log_probs = self.log_probs
         return -(log_probs.exp() * log_probs).sum((-2, -1))
 
-    def kl(self, other: "Categorical") -> Tensor:
+    def kl(self, other: Categorical) -> Tensor:
         """KL(self ‖ other), summed over the variables."""
         log_probs = self.log_probs
         return (log_probs.exp() * (log_probs - other.log_probs)).sum((-2, -1))
 
-    def detach(self) -> "Categorical":
+    def detach(self) -> Categorical:
         return Categorical(self.logits.detach())
 
     def _one_hot(self, index: Tensor) -> Tensor:

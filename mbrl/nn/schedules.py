@@ -44,7 +44,7 @@ class Schedule:
             self._value_at = _parse(str(setting))
             # Every form is monotonic, so its ends bound it.
             ends = torch.as_tensor(self(torch.tensor([0, math.inf])))
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             forms = (
                 f"{name}({', '.join(list(signature(form).parameters)[1:])})"
                 for name, form in FORMS.items()

@@ -56,7 +56,7 @@ class StackEncoder(nn.Module):
             self.pixel_size = channels * math.prod(sides)
             self._stack_size = frames * math.prod(shape)
         self.register_buffer("_like", torch.zeros(()), persistent=False)
-        self.apply(orthogonal).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.apply(orthogonal).to(memory_format=torch.channels_last)
 
     @property
     def device(self) -> torch.device:

@@ -5,7 +5,6 @@ goes, and a belief learns to read that instead of rewards and dynamics.
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -15,7 +14,7 @@ from mbrl.envs.families.base import SAME_TASK, Family
 from mbrl.errors import MbrlError
 from mbrl.runtime.randomness import numpy_generator
 
-Mixer: TypeAlias = Callable[[Logged, np.ndarray, Generator], None]
+type Mixer = Callable[[Logged, np.ndarray, Generator], None]
 """Changes a copy of some trajectories in place, given the numbers of their tasks."""
 
 

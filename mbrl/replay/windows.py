@@ -81,7 +81,7 @@ class WindowSampler:
         return self._on_device(np.flatnonzero(~self.data.is_first))
 
     @cached_property
-    def host(self) -> "WindowSampler | None":
+    def host(self) -> WindowSampler | None:
         """If observations stay on the host, a sampler there, so that drawing waits for no GPU."""
         sizes = [len(column) * column[:1].nbytes for column in self.data.observation.values()]
         if self.device.type == "cpu" or (

@@ -3,7 +3,6 @@
 import os
 import re
 from functools import cache
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -11,8 +10,6 @@ from torch.utils._pytree import tree_map_only
 
 from mbrl.errors import MbrlError, choose
 from mbrl.runtime.parallel import is_launched
-
-Batch = TypeVar("Batch")
 
 PRECISIONS = {"auto": None} | {x: getattr(torch, x) for x in ("float32", "bfloat16", "float16")}
 
@@ -54,7 +51,7 @@ def has_room(device: torch.device, size_in_bytes: int) -> bool:
     return device.type != "cuda" or size_in_bytes < torch.cuda.mem_get_info(device)[0] / 2
 
 
-def upload(batch: Batch, device: torch.device) -> Batch:
+def upload[Batch](batch: Batch, device: torch.device) -> Batch:
     """From the host. On a GPU nothing waits: the copy overlaps the updates that are queued."""
     if device.type != "cuda":
         return tree_map_only(Tensor, lambda tensor: tensor.to(device), batch)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,8 +10,6 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from mbrl.errors import MbrlError
 from mbrl.types import Count
-
-Result = TypeVar("Result")
 
 EAGER_CALLS = 3  # Before a capture, so that optimisers and cuDNN have made what they keep.
 
@@ -40,7 +38,7 @@ class Launcher:
         self._compiled: dict[Hashable, Callable[..., Any]] = {}
         self._graphs: dict[Hashable, Graph] = {}
 
-    def __call__(self, update: Callable[..., Result], *arguments: Any) -> Result:
+    def __call__[Result](self, update: Callable[..., Result], *arguments: Any) -> Result:
         if self.speed.compile:
             if update not in self._compiled:
                 self._compiled[update] = torch.compile(update, dynamic=False)

@@ -9,23 +9,20 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import loky
 
 from mbrl.errors import SimulatorError
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 MOST_WORKERS = 16  # Each holds a simulator and a batch of frames in memory.
 LONGEST_SILENCE = 600  # In seconds. Replaying a long episode to resume is one call.
 ONE_THREAD = {"LP_NUM_THREADS": "0", "OMP_NUM_THREADS": "1"}
 
 
-def in_parallel(
+def in_parallel[Task, Result](
     work: Callable[[Task], Result], tasks: Sequence[Task], workers: int | None = None
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Results in the order of `tasks`. Closing the generator stops the workers."""
     workers = min(workers or min(loky.cpu_count(), MOST_WORKERS), len(tasks))
     if workers <= 1:
@@ -85,7 +82,7 @@ def _call(method: str, *arguments: Any) -> Any:
     return getattr(_member[0], method)(*arguments)
 
 
-def _answer(future: Future[Result]) -> Result:
+def _answer[Result](future: Future[Result]) -> Result:
     if not wait([future], LONGEST_SILENCE).done:
         raise SimulatorError(f"A simulator's process gave no answer in {LONGEST_SILENCE} s.")
     with explaining_death():

@@ -1,7 +1,7 @@
 """Acting in environments through a filter, and keeping the episodes."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from mbrl.replay.episode_buffer import EpisodeBuffer
 from mbrl.training.scores import Score, Trace
 from mbrl.types import ActionSpace, Filter, Metrics, Row
 
-Actor: TypeAlias = Callable[[Tensor], Tensor]
+type Actor = Callable[[Tensor], Tensor]
 
 
 class Acting:

@@ -1,7 +1,6 @@
 """One update of a world model and, from the same batch, of the agent inside it."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 from torch import Tensor
 
@@ -10,8 +9,8 @@ from mbrl.replay.encoded import Starts
 from mbrl.types import Metrics, Windows
 from mbrl.world_models.rssm_model import Inference, RSSMModel
 
-Terms: TypeAlias = dict[str, Tensor]
-Coupling: TypeAlias = Callable[[Terms, Inference], Terms]
+type Terms = dict[str, Tensor]
+type Coupling = Callable[[Terms, Inference], Terms]
 """Gives loss terms to add to the model's own, or to put in their place."""
 
 

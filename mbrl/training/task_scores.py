@@ -21,7 +21,7 @@ DRAWN_TASKS, MAPPED_TASKS = 5, 3
 MAPPED_SHARES_OF_A_TRY = (0, 0.2, 0.4, 0.6, 1)
 
 
-def score_on_tasks(policy: Policy, family: Family, task: np.ndarray, seed: int) -> "TaskScore":
+def score_on_tasks(policy: Policy, family: Family, task: np.ndarray, seed: int) -> TaskScore:
     """A belief starts from its prior for each task, and is never reset between tries."""
     with seeded(seed, policy.device):
         data = play(family, task, following(policy))

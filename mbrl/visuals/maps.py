@@ -59,7 +59,7 @@ def prediction_plot(truth: np.ndarray, predicted: np.ndarray) -> bytes:
     return to_png(figure)
 
 
-def _maps(axes: Axes, rows: int, columns: int) -> tuple["Figure", Any]:
+def _maps(axes: Axes, rows: int, columns: int) -> tuple[Figure, Any]:
     x, y = ((each[0] - (half := (each[1] - each[0]) / 2), each[-1] + half) for each in axes)
     height = PANEL_INCHES * (y[1] - y[0]) / (x[1] - x[0])
     figure = new_figure(PANEL_INCHES * columns + 1, height * rows + 0.3, layout="constrained")

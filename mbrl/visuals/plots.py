@@ -8,13 +8,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def new_figure(width: float, height: float, **settings: Any) -> "Figure":
+def new_figure(width: float, height: float, **settings: Any) -> Figure:
     from matplotlib.figure import Figure  # Here, because it takes a while to import.
 
     return Figure(figsize=(width, height), dpi=100, **settings)
 
 
-def to_png(figure: "Figure") -> bytes:
+def to_png(figure: Figure) -> bytes:
     figure.savefig(file := io.BytesIO(), format="png")
     return file.getvalue()
 

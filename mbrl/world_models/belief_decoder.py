@@ -1,7 +1,7 @@
 """Predicting something of every step of a trajectory, from each of several latents."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -10,8 +10,8 @@ from torch.nn import functional as F
 from mbrl.nn.distributions import Gaussian
 from mbrl.nn.layers import MLP, linear
 
-Input: TypeAlias = Literal["state", "action", "reached"]
-Likelihood: TypeAlias = Literal["squared", "gaussian", "bernoulli", "categorical"]
+type Input = Literal["state", "action", "reached"]
+type Likelihood = Literal["squared", "gaussian", "bernoulli", "categorical"]
 
 
 def embedding(inputs: int, size: int) -> nn.Module:

@@ -81,7 +81,7 @@ class PlainCritic(nn.Module):
         self.convolutions = nn.Sequential()
         for layer in deepcopy(agent.encoder.layers):
             self.convolutions.extend(nn.Sequential(layer, nn.ReLU()))
-        self.convolutions.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+        self.convolutions.to(memory_format=torch.contiguous_format)
         self.trunk = _trunk(agent.critics.online.trunk)
         self.heads = nn.ModuleList(_head(agent.critics.online, member) for member in range(2))
 

@@ -201,12 +201,12 @@ def test_dmlab_finds_a_dmlab_30_level_and_repeats_actions():
         ("atari_pong", "ale_py", r"-m pip install -e .*\[atari\]"),
         ("atari_pong", "cv2", r"-m pip install -e .*\[atari\]"),
         ("crafter_reward", "crafter", r"-m pip install -e .*\[crafter\]"),
-        ("robodesk_stack", "robodesk", r"-m pip install -e .*\[robodesk\]"),
+        ("robodesk_stack", "robodesk", r"-m pip install -e .*\[robodesk\].* --no-deps robodesk"),
         ("metaworld_reach", "metaworld", r"prepare\.py --metaworld"),
         ("softgym_ClothFold", "softgym", "git clone .*softgym"),
         ("dmlab_lt_chasm", "deepmind_lab", "git clone .*lab"),
         ("robel_DClawTurnFixed", "robel", "-m pip install robel"),
-        ("walker_walk", "dm_control", "-m pip install dm_control"),
+        ("walker_walk", "dm_control", "-m pip install --no-deps dm_control"),
     ],
 )
 def test_a_missing_suite_gives_the_command_that_installs_it(name, module, command, monkeypatch):

@@ -222,7 +222,7 @@ def test_with_a_full_step_and_no_current_updates_mer_is_plain_multi_task_sac():
         for _ in range(4):
             batch = buffers.rings.sample(plan.replayed, 8)
             plain.update(Transitions(*(column.flatten(0, 1) for column in batch)))
-    assert all(map(torch.equal, agent.parameters(), plain.parameters()))
+    assert all(map(torch.equal, agent.parameters(), plain.parameters(), strict=True))
 
 
 def test_the_reptile_step_keeps_a_share_of_every_networks_change_but_not_the_temperatures():

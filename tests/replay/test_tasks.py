@@ -23,7 +23,7 @@ def test_relabelling_takes_early_tries_from_other_tasks_and_pays_them_as_its_own
     assert len(set(zip(batch.task[:, 0], batch.state[:, 0, 1], strict=True))) == 6
     np.testing.assert_array_equal(batch.reward, 100 * batch.task + batch.reached[..., 0])
     np.testing.assert_array_equal(batch.ends_value, batch.reached[..., 0] == batch.task)
-    assert all(map(np.array_equal, data, before))
+    assert all(map(np.array_equal, data, before, strict=True))
 
 
 def test_a_share_of_a_batch_is_mixed_and_a_cap_keeps_each_tasks_first_trajectories():

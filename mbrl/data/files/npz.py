@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from threading import Lock
 from typing import IO
 from zipfile import ZipFile
 
@@ -16,8 +15,6 @@ from mbrl.data.files.container import LARGEST_TABLE_BYTES, Container, reading, r
 from mbrl.errors import MbrlError
 
 DRAIN_BYTES = 2**24
-# NumPy reads a header with `ast`, which in CPython 3.11 fails at random if threads overlap in it.
-_PARSING = Lock()
 
 
 @contextmanager
@@ -47,8 +44,7 @@ class NpzColumn:
         self._path, self._key, self._stream = path, key, stream
         is_short = npy.read_magic(stream) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0
-        with _PARSING:
-            self.shape, self._is_fortran, self.dtype = read_header(stream)
+        self.shape, self._is_fortran, self.dtype = read_header(stream)
         self._start = stream.tell()
         self._was_read = False
 

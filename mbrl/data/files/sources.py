@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import h5py
 
@@ -16,7 +16,7 @@ from mbrl.errors import MbrlError
 
 EXTENSIONS = (".npz", ".hdf5", ".h5", ".hdf")
 
-Given: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+type Given = str | os.PathLike[str] | Mapping[str, Any]
 
 
 class Arrays(NamedTuple):
@@ -26,7 +26,7 @@ class Arrays(NamedTuple):
     arrays: Mapping[str, Any]
 
 
-Source: TypeAlias = Path | Arrays
+type Source = Path | Arrays
 
 
 def find_sources(given: Given | Sequence[Given]) -> list[Source]:

@@ -6,9 +6,9 @@ WINDOW, HORIZON, RECURRENT_SIZE = 50, 5, 200  # V-D4RL's. Its other sizes are bo
 ACTIONS, STATE_SIZE, EPISODES = 6, 24, 4
 COLLECTORS = 80
 REQUIREMENTS = {
-    "sheeprl": "sheeprl==0.8.4",
-    "d3rlpy": "d3rlpy==2.8.1",
-    "sb3": "stable-baselines3==2.9.2",
+    "sheeprl": ["--ignore-requires-python", "sheeprl==0.8.4"],  # It declares an older Python.
+    "d3rlpy": ["d3rlpy==2.8.1"],
+    "sb3": ["stable-baselines3==2.9.2"],
 }
 
 

@@ -91,7 +91,7 @@ def against_peers(chosen: Collection[str], *, compiling: bool, ours: str) -> Non
         sys.exit(f"Unknown cases: {', '.join(unknown)}. Choose from: {', '.join(known)}.")
     cases = [case for case in CASES if not chosen or names[case] & set(chosen)]
     for peer in dict.fromkeys(case.peer for case in cases):
-        install_beside(PEER_ENVIRONMENTS / peer, [REQUIREMENTS[peer]])
+        install_beside(PEER_ENVIRONMENTS / peer, REQUIREMENTS[peer])
     print(f"Matrix products run at {product_rate() / 1e9:,.0f} GFLOP/s here.")
     medians: dict[tuple[str, int], list[float]] = {}
     for case in cases:
