@@ -57,4 +57,5 @@ def logs(tmp_path_factory):
 @pytest.fixture
 def quick(logs, tmp_path):
     """Overrides for a run of about a second."""
-    return {"preset": "smoke", "env": "none", "data.path": logs, "run_dir": tmp_path / "run"}
+    settings = {"preset": "smoke", "env": "none", "data.path": logs, "run_dir": tmp_path / "run"}
+    return settings | {"evaluation.estimate_updates": 5}  # Also where a test changes the preset.

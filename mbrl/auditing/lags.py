@@ -116,7 +116,8 @@ def _look_and_flow(frames: np.ndarray | RowView, rows: np.ndarray) -> tuple[np.n
 
     looks, flows = [], []
     for start in range(0, len(rows), STRETCH):
-        block = resize(frames[rows[np.arange(start - 1, len(rows))[: STRETCH + 1]]], SIDE)
+        stretch: np.ndarray = rows[np.arange(start - 1, len(rows))[: STRETCH + 1]]
+        block = resize(frames[stretch], SIDE)
         grey = block.astype(np.float32) @ np.full(block.shape[3], 1 / 255 / block.shape[3], "f4")
         change, slopes = grey[1:] - grey[:-1], np.gradient(grey[1:] + grey[:-1], 2, axis=(1, 2))
         looks.append(pool(grey[1:]))

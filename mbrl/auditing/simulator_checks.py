@@ -67,7 +67,9 @@ def _error_in_poses(data: Episodes, env: Env) -> float:
         env.get_wrapper_attr("observe_state"),
     )
     drawn = np.stack([observe(state)[IMAGE] for state in data.physics[rows]])
-    return float(np.abs(drawn.astype(np.int16) - data.observation[IMAGE][rows]).mean())
+    logged = data.observation[IMAGE][rows]
+    difference = drawn.astype(np.int16) - logged
+    return float(np.abs(difference).mean())
 
 
 def _error_at_resets(data: Episodes, env: Env) -> float:
@@ -101,7 +103,8 @@ def _replay(data: Episodes, env: Env) -> Iterator[Finding]:
             env.reset(seed=0)
             env.get_wrapper_attr("observe_state")(physics[row - 1])
             _, reward, _, _, info = env.step(space.restore(data.action[row + lag]))
-            moved = np.linalg.norm(physics[row] - physics[row - 1]) + 1e-3
+            step = physics[row] - physics[row - 1]
+            moved = np.linalg.norm(step) + 1e-3
             missed = abs(float(reward) - data.reward[row]) / (abs(data.reward[row]) + 1e-2)
             gaps.append((np.linalg.norm(info["physics"] - physics[row]) / moved, missed))
         # Not the largest: contacts make the odd step sensitive to rounding.
