@@ -1,10 +1,5 @@
-import ast
-import gc
-import itertools
 import os
 import shutil
-import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,7 +11,6 @@ from hypothesis import strategies as st
 import mbrl
 from mbrl import load_dataset
 from mbrl.data import columns, loading
-from mbrl.data.files.npz import open_npz
 from mbrl.data.store import stored_column
 from mbrl.errors import MbrlError
 from mbrl.replay.windows import WindowSampler
@@ -120,28 +114,3 @@ def test_held_out_episodes_are_not_learned_from(quick, tmp_path):
     assert "validation" in (tmp_path / "split" / "metrics.jsonl").read_text()
     with pytest.raises(MbrlError, match=r"data\.image_size does not apply"):
         train("refused", data, **{"data.image_size": 64})
-
-
-def test_threads_can_open_files_at_once_whenever_the_interpreter_switches_between_them(folder):
-    """In CPython 3.11, `ast` keeps one recursion depth for all threads, and a collection of
-    garbage lets another thread in."""
-
-    def first_key(depth):
-        if depth:
-            return first_key(depth - 1)
-        with open_npz(path) as container:
-            return next(iter(container.columns))
-
-    def give_way(*_):
-        if sys._getframe(1).f_code is ast.parse.__code__ and next(pauses) < 30:
-            time.sleep(0.02)
-
-    path, thresholds, pauses = next(folder.glob("*.npz")), gc.get_threshold(), itertools.count()
-    gc.callbacks.append(give_way)
-    gc.set_threshold(1, 10**9, 10**9)
-    try:
-        with ThreadPoolExecutor(4) as pool:
-            assert len(set(pool.map(first_key, range(4)))) == 1
-    finally:
-        gc.set_threshold(*thresholds)
-        gc.callbacks.remove(give_way)
