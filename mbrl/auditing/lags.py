@@ -32,9 +32,13 @@ class LagScores(NamedTuple):
     """Whether each action is a function of the observation before it, as a fixed policy's is."""
 
     @property
+    def highest(self) -> int:
+        return max(self.scores, key=self.scores.__getitem__)
+
+    @property
     def best(self) -> int | None:
         """The lag that stands out, if one does."""
-        lag = max(self.scores, key=self.scores.__getitem__)
+        lag = self.highest
         if abs(lag) > 1 or (lag == 1 and self.is_reactive):
             return None
         peak, (before, after) = self.scores[lag], RUNNERS_UP[self.source]
@@ -50,7 +54,10 @@ def score_lags(data: Episodes, most_rows: int) -> LagScores | None:
     rows = _sample_rows(data, most_rows)
     scores = _score(data, rows, vectors) if vectors else None
     if IMAGE in data.observation and (scores is None or scores.best is None):
-        return _score(data, rows, []) or scores
+        seen = _score(data, rows, [])
+        # Pixels may settle what the state leaves unclear, but are too coarse to overrule it.
+        if seen and (scores is None or seen.best in (None, scores.highest)):
+            return seen
     return scores
 
 
