@@ -32,18 +32,20 @@ class LagScores(NamedTuple):
     """Whether each action is a function of the observation before it, as a fixed policy's is."""
 
     @property
-    def highest(self) -> int:
-        return max(self.scores, key=self.scores.__getitem__)
+    def highest(self) -> int | None:
+        """The lag that scores most, unless all are within the noise."""
+        lag = max(self.scores, key=self.scores.__getitem__)
+        return lag if self.scores[lag] > SIGNIFICANCE * self.noise else None
 
     @property
     def best(self) -> int | None:
         """The lag that stands out, if one does."""
         lag = self.highest
-        if abs(lag) > 1 or (lag == 1 and self.is_reactive):
+        if lag is None or abs(lag) > 1 or (lag == 1 and self.is_reactive):
             return None
         peak, (before, after) = self.scores[lag], RUNNERS_UP[self.source]
         is_clear = self.scores[lag - 1] < before * peak and self.scores[lag + 1] < after * peak
-        return lag if is_clear and peak > SIGNIFICANCE * self.noise else None
+        return lag if is_clear else None
 
 
 def score_lags(data: Episodes, most_rows: int) -> LagScores | None:
@@ -54,9 +56,9 @@ def score_lags(data: Episodes, most_rows: int) -> LagScores | None:
     rows = _sample_rows(data, most_rows)
     scores = _score(data, rows, vectors) if vectors else None
     if IMAGE in data.observation and (scores is None or scores.best is None):
-        seen = _score(data, rows, [])
+        seen, favoured = _score(data, rows, []), scores.highest if scores else None
         # Pixels may settle what the state leaves unclear, but are too coarse to overrule it.
-        if seen and (scores is None or seen.best in (None, scores.highest)):
+        if seen and (favoured is None or seen.best in (None, favoured)):
             return seen
     return scores
 
